@@ -1,0 +1,3 @@
+module keelson.dev/keelson
+
+go 1.26.0
