@@ -1,0 +1,21 @@
+package v1alpha1
+
+// Check parses the addresses, and asks for enough to know which ones are meant.
+func (x *FloatingIPPoolSpec) Check() []Violation {
+	var vs violations
+	vs.objectName("provider", x.GetProvider())
+	vs.addresses("ips", x.GetIps())
+	if len(x.GetIps()) == 0 && x.GetDesiredIps() == 0 {
+		vs.add("ips", "give ips, desiredIPs or both")
+	}
+	if int(x.GetDesiredIps()) > len(x.GetIps()) && x.GetRegion() == "" {
+		vs.add("region", "is required to allocate the addresses that ips lacks")
+	}
+	if len(x.GetMatch().GetClusters()) > 0 {
+		vs.add("match.clusters", "a pool takes nodes from its own cluster only")
+	}
+	if x.GetMatch().GetIncludeNotReady() {
+		vs.add("match.includeNotReady", "a pool's addresses go to Ready nodes only")
+	}
+	return vs
+}
