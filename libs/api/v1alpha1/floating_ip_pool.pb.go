@@ -10,6 +10,7 @@ import (
 	_ "buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -118,8 +119,15 @@ type FloatingIPPoolSpec struct {
 	DnsRecordSet *DNSRecordSet `protobuf:"bytes,6,opt,name=dns_record_set,json=dnsRecordSet,proto3" json:"dns_record_set,omitempty"`
 	// The shortest time between two assignments in this pool.
 	AssignmentCoolOffSeconds float64 `protobuf:"fixed64,7,opt,name=assignment_cool_off_seconds,json=assignmentCoolOffSeconds,proto3" json:"assignment_cool_off_seconds,omitempty"`
-	unknownFields            protoimpl.UnknownFields
-	sizeCache                protoimpl.SizeCache
+	// How long an address stays on a node that has stopped matching, in case the node recovers.
+	FailoverGraceSeconds float64 `protobuf:"fixed64,8,opt,name=failover_grace_seconds,json=failoverGraceSeconds,proto3" json:"failover_grace_seconds,omitempty"`
+	// What becomes of an address that Keelson allocated when the pool shrinks or is deleted. Retain,
+	// the default, leaves it in the account, where a pool of the same name finds it. Delete releases it.
+	DeletionPolicy string `protobuf:"bytes,9,opt,name=deletion_policy,json=deletionPolicy,proto3" json:"deletion_policy,omitempty"`
+	// Take the pool's addresses even from machines that never were nodes of this cluster.
+	TakeFromForeignMachines bool `protobuf:"varint,10,opt,name=take_from_foreign_machines,json=takeFromForeignMachines,proto3" json:"take_from_foreign_machines,omitempty"`
+	unknownFields           protoimpl.UnknownFields
+	sizeCache               protoimpl.SizeCache
 }
 
 func (x *FloatingIPPoolSpec) Reset() {
@@ -201,6 +209,27 @@ func (x *FloatingIPPoolSpec) GetAssignmentCoolOffSeconds() float64 {
 	return 0
 }
 
+func (x *FloatingIPPoolSpec) GetFailoverGraceSeconds() float64 {
+	if x != nil {
+		return x.FailoverGraceSeconds
+	}
+	return 0
+}
+
+func (x *FloatingIPPoolSpec) GetDeletionPolicy() string {
+	if x != nil {
+		return x.DeletionPolicy
+	}
+	return ""
+}
+
+func (x *FloatingIPPoolSpec) GetTakeFromForeignMachines() bool {
+	if x != nil {
+		return x.TakeFromForeignMachines
+	}
+	return false
+}
+
 // FloatingIPPoolStatus says where each address is.
 type FloatingIPPoolStatus struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -217,7 +246,18 @@ type FloatingIPPoolStatus struct {
 	// What is wrong with the pool as a whole.
 	Error string `protobuf:"bytes,6,opt,name=error,proto3" json:"error,omitempty"`
 	// The addresses and their nodes on one line.
-	Summary       string `protobuf:"bytes,7,opt,name=summary,proto3" json:"summary,omitempty"`
+	Summary string `protobuf:"bytes,7,opt,name=summary,proto3" json:"summary,omitempty"`
+	// The addresses that Keelson allocated for the pool and has not released, in use or not.
+	Allocated []*AllocatedIP `protobuf:"bytes,8,rep,name=allocated,proto3" json:"allocated,omitempty"`
+	// Calls to allocate an address whose outcome is not known.
+	PendingAllocations []*PendingAllocation `protobuf:"bytes,9,rep,name=pending_allocations,json=pendingAllocations,proto3" json:"pending_allocations,omitempty"`
+	// When the last assignment was confirmed. The cool-off counts from here.
+	LastAssignmentTime *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=last_assignment_time,json=lastAssignmentTime,proto3" json:"last_assignment_time,omitempty"`
+	// The addresses given to dnsRecordSet.
+	DnsAddresses []string `protobuf:"bytes,11,rep,name=dns_addresses,json=dnsAddresses,proto3" json:"dns_addresses,omitempty"`
+	// A digest of the provider's type and endpoint. Only pools that share it can contend for
+	// addresses and machines.
+	Cloud         string `protobuf:"bytes,12,opt,name=cloud,proto3" json:"cloud,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -301,6 +341,41 @@ func (x *FloatingIPPoolStatus) GetSummary() string {
 	return ""
 }
 
+func (x *FloatingIPPoolStatus) GetAllocated() []*AllocatedIP {
+	if x != nil {
+		return x.Allocated
+	}
+	return nil
+}
+
+func (x *FloatingIPPoolStatus) GetPendingAllocations() []*PendingAllocation {
+	if x != nil {
+		return x.PendingAllocations
+	}
+	return nil
+}
+
+func (x *FloatingIPPoolStatus) GetLastAssignmentTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.LastAssignmentTime
+	}
+	return nil
+}
+
+func (x *FloatingIPPoolStatus) GetDnsAddresses() []string {
+	if x != nil {
+		return x.DnsAddresses
+	}
+	return nil
+}
+
+func (x *FloatingIPPoolStatus) GetCloud() string {
+	if x != nil {
+		return x.Cloud
+	}
+	return ""
+}
+
 // IPStatus is the state of one address.
 type IPStatus struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -312,7 +387,15 @@ type IPStatus struct {
 	// That node's machine.
 	ProviderId string `protobuf:"bytes,3,opt,name=provider_id,json=providerID,proto3" json:"provider_id,omitempty"`
 	// Why the address is not where it should be.
-	Error         string `protobuf:"bytes,4,opt,name=error,proto3" json:"error,omitempty"`
+	Error string `protobuf:"bytes,4,opt,name=error,proto3" json:"error,omitempty"`
+	// The address is not the pool's to use: the account lacks it, or another pool has it.
+	Unavailable bool `protobuf:"varint,5,opt,name=unavailable,proto3" json:"unavailable,omitempty"`
+	// Since when the address has been without a matching node. The grace period counts from here.
+	StrandedSince *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=stranded_since,json=strandedSince,proto3" json:"stranded_since,omitempty"`
+	// The assignment that is under way.
+	Move *IPMove `protobuf:"bytes,7,opt,name=move,proto3" json:"move,omitempty"`
+	// How many assignments the provider accepted without effect since the address was last active.
+	FailedMoves   int32 `protobuf:"varint,8,opt,name=failed_moves,json=failedMoves,proto3" json:"failed_moves,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -375,11 +458,322 @@ func (x *IPStatus) GetError() string {
 	return ""
 }
 
+func (x *IPStatus) GetUnavailable() bool {
+	if x != nil {
+		return x.Unavailable
+	}
+	return false
+}
+
+func (x *IPStatus) GetStrandedSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.StrandedSince
+	}
+	return nil
+}
+
+func (x *IPStatus) GetMove() *IPMove {
+	if x != nil {
+		return x.Move
+	}
+	return nil
+}
+
+func (x *IPStatus) GetFailedMoves() int32 {
+	if x != nil {
+		return x.FailedMoves
+	}
+	return 0
+}
+
+// IPMove is an assignment that has not been read back yet.
+type IPMove struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// When it was asked for.
+	StartTime *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=start_time,json=startTime,proto3" json:"start_time,omitempty"`
+	// The provider's ID for it.
+	Action string `protobuf:"bytes,2,opt,name=action,proto3" json:"action,omitempty"`
+	// The node that the address leaves.
+	FromNodeName string `protobuf:"bytes,3,opt,name=from_node_name,json=fromNodeName,proto3" json:"from_node_name,omitempty"`
+	// That node's machine.
+	FromProviderId string `protobuf:"bytes,4,opt,name=from_provider_id,json=fromProviderID,proto3" json:"from_provider_id,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *IPMove) Reset() {
+	*x = IPMove{}
+	mi := &file_keelson_v1alpha1_floating_ip_pool_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *IPMove) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*IPMove) ProtoMessage() {}
+
+func (x *IPMove) ProtoReflect() protoreflect.Message {
+	mi := &file_keelson_v1alpha1_floating_ip_pool_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use IPMove.ProtoReflect.Descriptor instead.
+func (*IPMove) Descriptor() ([]byte, []int) {
+	return file_keelson_v1alpha1_floating_ip_pool_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *IPMove) GetStartTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.StartTime
+	}
+	return nil
+}
+
+func (x *IPMove) GetAction() string {
+	if x != nil {
+		return x.Action
+	}
+	return ""
+}
+
+func (x *IPMove) GetFromNodeName() string {
+	if x != nil {
+		return x.FromNodeName
+	}
+	return ""
+}
+
+func (x *IPMove) GetFromProviderId() string {
+	if x != nil {
+		return x.FromProviderId
+	}
+	return ""
+}
+
+// AllocatedIP is an address that Keelson allocated, and that the provider may bill.
+type AllocatedIP struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The address.
+	Ip string `protobuf:"bytes,1,opt,name=ip,proto3" json:"ip,omitempty"`
+	// The provider's ID for it.
+	Id string `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
+	// The provider that holds it.
+	Provider string `protobuf:"bytes,3,opt,name=provider,proto3" json:"provider,omitempty"`
+	// Its region.
+	Region string `protobuf:"bytes,4,opt,name=region,proto3" json:"region,omitempty"`
+	// A digest of the account in which it was last seen. Only its absence from that one means that it is gone.
+	Account string `protobuf:"bytes,5,opt,name=account,proto3" json:"account,omitempty"`
+	// When it was allocated or found.
+	Time *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=time,proto3" json:"time,omitempty"`
+	// Its lasting marker has yet to be written. Until then it is not assigned.
+	Unmarked bool `protobuf:"varint,7,opt,name=unmarked,proto3" json:"unmarked,omitempty"`
+	// It came of a repeated call and has never been needed, so it is released whatever deletionPolicy says.
+	Duplicate     bool `protobuf:"varint,8,opt,name=duplicate,proto3" json:"duplicate,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AllocatedIP) Reset() {
+	*x = AllocatedIP{}
+	mi := &file_keelson_v1alpha1_floating_ip_pool_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AllocatedIP) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AllocatedIP) ProtoMessage() {}
+
+func (x *AllocatedIP) ProtoReflect() protoreflect.Message {
+	mi := &file_keelson_v1alpha1_floating_ip_pool_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AllocatedIP.ProtoReflect.Descriptor instead.
+func (*AllocatedIP) Descriptor() ([]byte, []int) {
+	return file_keelson_v1alpha1_floating_ip_pool_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *AllocatedIP) GetIp() string {
+	if x != nil {
+		return x.Ip
+	}
+	return ""
+}
+
+func (x *AllocatedIP) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *AllocatedIP) GetProvider() string {
+	if x != nil {
+		return x.Provider
+	}
+	return ""
+}
+
+func (x *AllocatedIP) GetRegion() string {
+	if x != nil {
+		return x.Region
+	}
+	return ""
+}
+
+func (x *AllocatedIP) GetAccount() string {
+	if x != nil {
+		return x.Account
+	}
+	return ""
+}
+
+func (x *AllocatedIP) GetTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Time
+	}
+	return nil
+}
+
+func (x *AllocatedIP) GetUnmarked() bool {
+	if x != nil {
+		return x.Unmarked
+	}
+	return false
+}
+
+func (x *AllocatedIP) GetDuplicate() bool {
+	if x != nil {
+		return x.Duplicate
+	}
+	return false
+}
+
+// PendingAllocation is written before a call that allocates, so that the address is looked for
+// if the answer never arrives.
+type PendingAllocation struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The provider that was called.
+	Provider string `protobuf:"bytes,1,opt,name=provider,proto3" json:"provider,omitempty"`
+	// The region that was asked for.
+	Region string `protobuf:"bytes,2,opt,name=region,proto3" json:"region,omitempty"`
+	// How many calls may have made an address that has not been found.
+	Unanswered int32 `protobuf:"varint,3,opt,name=unanswered,proto3" json:"unanswered,omitempty"`
+	// How many calls were made while an earlier one was unanswered.
+	Repeats int32 `protobuf:"varint,4,opt,name=repeats,proto3" json:"repeats,omitempty"`
+	// When the first call was made.
+	FirstCallTime *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=first_call_time,json=firstCallTime,proto3" json:"first_call_time,omitempty"`
+	// When the last unanswered call was made.
+	LastCallTime *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=last_call_time,json=lastCallTime,proto3" json:"last_call_time,omitempty"`
+	// The account's unmarked addresses before the first call, where the provider has no tags for addresses.
+	Existing      []string `protobuf:"bytes,7,rep,name=existing,proto3" json:"existing,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PendingAllocation) Reset() {
+	*x = PendingAllocation{}
+	mi := &file_keelson_v1alpha1_floating_ip_pool_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PendingAllocation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PendingAllocation) ProtoMessage() {}
+
+func (x *PendingAllocation) ProtoReflect() protoreflect.Message {
+	mi := &file_keelson_v1alpha1_floating_ip_pool_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PendingAllocation.ProtoReflect.Descriptor instead.
+func (*PendingAllocation) Descriptor() ([]byte, []int) {
+	return file_keelson_v1alpha1_floating_ip_pool_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *PendingAllocation) GetProvider() string {
+	if x != nil {
+		return x.Provider
+	}
+	return ""
+}
+
+func (x *PendingAllocation) GetRegion() string {
+	if x != nil {
+		return x.Region
+	}
+	return ""
+}
+
+func (x *PendingAllocation) GetUnanswered() int32 {
+	if x != nil {
+		return x.Unanswered
+	}
+	return 0
+}
+
+func (x *PendingAllocation) GetRepeats() int32 {
+	if x != nil {
+		return x.Repeats
+	}
+	return 0
+}
+
+func (x *PendingAllocation) GetFirstCallTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.FirstCallTime
+	}
+	return nil
+}
+
+func (x *PendingAllocation) GetLastCallTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.LastCallTime
+	}
+	return nil
+}
+
+func (x *PendingAllocation) GetExisting() []string {
+	if x != nil {
+		return x.Existing
+	}
+	return nil
+}
+
 var File_keelson_v1alpha1_floating_ip_pool_proto protoreflect.FileDescriptor
 
 const file_keelson_v1alpha1_floating_ip_pool_proto_rawDesc = "" +
 	"\n" +
-	"'keelson/v1alpha1/floating_ip_pool.proto\x12\x10keelson.v1alpha1\x1a\x1bbuf/validate/validate.proto\x1a\x1akeelson/v1alpha1/dns.proto\x1a\x1ckeelson/v1alpha1/match.proto\x1a\x1bkeelson/v1alpha1/meta.proto\x1a\x1ekeelson/v1alpha1/options.proto\"\x9c\x03\n" +
+	"'keelson/v1alpha1/floating_ip_pool.proto\x12\x10keelson.v1alpha1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1akeelson/v1alpha1/dns.proto\x1a\x1ckeelson/v1alpha1/match.proto\x1a\x1bkeelson/v1alpha1/meta.proto\x1a\x1ekeelson/v1alpha1/options.proto\"\x9c\x03\n" +
 	"\x0eFloatingIPPool\x12\x1f\n" +
 	"\vapi_version\x18\x01 \x01(\tR\n" +
 	"apiVersion\x12\x12\n" +
@@ -390,7 +784,7 @@ const file_keelson_v1alpha1_floating_ip_pool_proto_rawDesc = "" +
 	"\x04ipam\x12\x0ffloatingippools\x1a\x04pool\x1a\x05pools\"\x1c\n" +
 	"\bProvider\x12\x0e.spec.provider\x18\x01\"\x18\n" +
 	"\x06Region\x12\f.spec.region\x18\x01\"\x1c\n" +
-	"\tAddresses\x12\x0f.status.summary*\x17flipop.digitalocean.com\"\xfc\x02\n" +
+	"\tAddresses\x12\x0f.status.summary*\x17flipop.digitalocean.com\"\xcb\x04\n" +
 	"\x12FloatingIPPoolSpec\x12\x1b\n" +
 	"\x03ips\x18\x01 \x03(\tB\t\xbaH\x06\x92\x01\x03\x10\xe8\aR\x03ips\x12+\n" +
 	"\vdesired_ips\x18\x02 \x01(\x05B\n" +
@@ -400,7 +794,11 @@ const file_keelson_v1alpha1_floating_ip_pool_proto_rawDesc = "" +
 	"\x06region\x18\x04 \x01(\tB\a\xbaH\x04r\x02\x18?R\x06region\x12-\n" +
 	"\x05match\x18\x05 \x01(\v2\x17.keelson.v1alpha1.MatchR\x05match\x12D\n" +
 	"\x0edns_record_set\x18\x06 \x01(\v2\x1e.keelson.v1alpha1.DNSRecordSetR\fdnsRecordSet\x12V\n" +
-	"\x1bassignment_cool_off_seconds\x18\a \x01(\x01B\x17\xbaH\x14\x12\x12\x19\x00\x00\x00\x00\x00\x18\xf5@)\x00\x00\x00\x00\x00\x00\x00\x00R\x18assignmentCoolOffSeconds\"\x97\x03\n" +
+	"\x1bassignment_cool_off_seconds\x18\a \x01(\x01B\x17\xbaH\x14\x12\x12\x19\x00\x00\x00\x00\x00\x18\xf5@)\x00\x00\x00\x00\x00\x00\x00\x00R\x18assignmentCoolOffSeconds\x12M\n" +
+	"\x16failover_grace_seconds\x18\b \x01(\x01B\x17\xbaH\x14\x12\x12\x19\x00\x00\x00\x00\x00\x18\xf5@)\x00\x00\x00\x00\x00\x00\x00\x00R\x14failoverGraceSeconds\x12A\n" +
+	"\x0fdeletion_policy\x18\t \x01(\tB\x18\xbaH\x15\xd8\x01\x01r\x10R\x06RetainR\x06DeleteR\x0edeletionPolicy\x12;\n" +
+	"\x1atake_from_foreign_machines\x18\n" +
+	" \x01(\bR\x17takeFromForeignMachines\"\xb3\x05\n" +
 	"\x14FloatingIPPoolStatus\x12/\n" +
 	"\x13observed_generation\x18\x01 \x01(\x05R\x12observedGeneration\x12;\n" +
 	"\n" +
@@ -411,16 +809,51 @@ const file_keelson_v1alpha1_floating_ip_pool_proto_rawDesc = "" +
 	"nodeErrors\x12)\n" +
 	"\x10assignable_nodes\x18\x05 \x03(\tR\x0fassignableNodes\x12\x14\n" +
 	"\x05error\x18\x06 \x01(\tR\x05error\x12\x18\n" +
-	"\asummary\x18\a \x01(\tR\asummary\x1aR\n" +
+	"\asummary\x18\a \x01(\tR\asummary\x12;\n" +
+	"\tallocated\x18\b \x03(\v2\x1d.keelson.v1alpha1.AllocatedIPR\tallocated\x12T\n" +
+	"\x13pending_allocations\x18\t \x03(\v2#.keelson.v1alpha1.PendingAllocationR\x12pendingAllocations\x12L\n" +
+	"\x14last_assignment_time\x18\n" +
+	" \x01(\v2\x1a.google.protobuf.TimestampR\x12lastAssignmentTime\x12#\n" +
+	"\rdns_addresses\x18\v \x03(\tR\fdnsAddresses\x12\x14\n" +
+	"\x05cloud\x18\f \x01(\tR\x05cloud\x1aR\n" +
 	"\bIpsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x120\n" +
-	"\x05value\x18\x02 \x01(\v2\x1a.keelson.v1alpha1.IPStatusR\x05value:\x028\x01\"t\n" +
+	"\x05value\x18\x02 \x01(\v2\x1a.keelson.v1alpha1.IPStatusR\x05value:\x028\x01\"\xaa\x02\n" +
 	"\bIPStatus\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\tR\x05state\x12\x1b\n" +
 	"\tnode_name\x18\x02 \x01(\tR\bnodeName\x12\x1f\n" +
 	"\vprovider_id\x18\x03 \x01(\tR\n" +
 	"providerID\x12\x14\n" +
-	"\x05error\x18\x04 \x01(\tR\x05errorB'Z%keelson.dev/keelson/libs/api/v1alpha1b\x06proto3"
+	"\x05error\x18\x04 \x01(\tR\x05error\x12 \n" +
+	"\vunavailable\x18\x05 \x01(\bR\vunavailable\x12A\n" +
+	"\x0estranded_since\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\rstrandedSince\x12,\n" +
+	"\x04move\x18\a \x01(\v2\x18.keelson.v1alpha1.IPMoveR\x04move\x12!\n" +
+	"\ffailed_moves\x18\b \x01(\x05R\vfailedMoves\"\xab\x01\n" +
+	"\x06IPMove\x129\n" +
+	"\n" +
+	"start_time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\tstartTime\x12\x16\n" +
+	"\x06action\x18\x02 \x01(\tR\x06action\x12$\n" +
+	"\x0efrom_node_name\x18\x03 \x01(\tR\ffromNodeName\x12(\n" +
+	"\x10from_provider_id\x18\x04 \x01(\tR\x0efromProviderID\"\xf3\x01\n" +
+	"\vAllocatedIP\x12\x0e\n" +
+	"\x02ip\x18\x01 \x01(\tR\x02ip\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\tR\x02id\x12(\n" +
+	"\bprovider\x18\x03 \x01(\tB\f\xca\xf3\x18\bProviderR\bprovider\x12\x16\n" +
+	"\x06region\x18\x04 \x01(\tR\x06region\x12\x18\n" +
+	"\aaccount\x18\x05 \x01(\tR\aaccount\x12.\n" +
+	"\x04time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x1a\n" +
+	"\bunmarked\x18\a \x01(\bR\bunmarked\x12\x1c\n" +
+	"\tduplicate\x18\b \x01(\bR\tduplicate\"\xb1\x02\n" +
+	"\x11PendingAllocation\x12(\n" +
+	"\bprovider\x18\x01 \x01(\tB\f\xca\xf3\x18\bProviderR\bprovider\x12\x16\n" +
+	"\x06region\x18\x02 \x01(\tR\x06region\x12\x1e\n" +
+	"\n" +
+	"unanswered\x18\x03 \x01(\x05R\n" +
+	"unanswered\x12\x18\n" +
+	"\arepeats\x18\x04 \x01(\x05R\arepeats\x12B\n" +
+	"\x0ffirst_call_time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\rfirstCallTime\x12@\n" +
+	"\x0elast_call_time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\flastCallTime\x12\x1a\n" +
+	"\bexisting\x18\a \x03(\tR\bexistingB'Z%keelson.dev/keelson/libs/api/v1alpha1b\x06proto3"
 
 var (
 	file_keelson_v1alpha1_floating_ip_pool_proto_rawDescOnce sync.Once
@@ -434,32 +867,45 @@ func file_keelson_v1alpha1_floating_ip_pool_proto_rawDescGZIP() []byte {
 	return file_keelson_v1alpha1_floating_ip_pool_proto_rawDescData
 }
 
-var file_keelson_v1alpha1_floating_ip_pool_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_keelson_v1alpha1_floating_ip_pool_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_keelson_v1alpha1_floating_ip_pool_proto_goTypes = []any{
-	(*FloatingIPPool)(nil),       // 0: keelson.v1alpha1.FloatingIPPool
-	(*FloatingIPPoolSpec)(nil),   // 1: keelson.v1alpha1.FloatingIPPoolSpec
-	(*FloatingIPPoolStatus)(nil), // 2: keelson.v1alpha1.FloatingIPPoolStatus
-	(*IPStatus)(nil),             // 3: keelson.v1alpha1.IPStatus
-	nil,                          // 4: keelson.v1alpha1.FloatingIPPoolStatus.IpsEntry
-	(*ObjectMeta)(nil),           // 5: keelson.v1alpha1.ObjectMeta
-	(*Match)(nil),                // 6: keelson.v1alpha1.Match
-	(*DNSRecordSet)(nil),         // 7: keelson.v1alpha1.DNSRecordSet
-	(*Condition)(nil),            // 8: keelson.v1alpha1.Condition
+	(*FloatingIPPool)(nil),        // 0: keelson.v1alpha1.FloatingIPPool
+	(*FloatingIPPoolSpec)(nil),    // 1: keelson.v1alpha1.FloatingIPPoolSpec
+	(*FloatingIPPoolStatus)(nil),  // 2: keelson.v1alpha1.FloatingIPPoolStatus
+	(*IPStatus)(nil),              // 3: keelson.v1alpha1.IPStatus
+	(*IPMove)(nil),                // 4: keelson.v1alpha1.IPMove
+	(*AllocatedIP)(nil),           // 5: keelson.v1alpha1.AllocatedIP
+	(*PendingAllocation)(nil),     // 6: keelson.v1alpha1.PendingAllocation
+	nil,                           // 7: keelson.v1alpha1.FloatingIPPoolStatus.IpsEntry
+	(*ObjectMeta)(nil),            // 8: keelson.v1alpha1.ObjectMeta
+	(*Match)(nil),                 // 9: keelson.v1alpha1.Match
+	(*DNSRecordSet)(nil),          // 10: keelson.v1alpha1.DNSRecordSet
+	(*Condition)(nil),             // 11: keelson.v1alpha1.Condition
+	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
 }
 var file_keelson_v1alpha1_floating_ip_pool_proto_depIdxs = []int32{
-	5, // 0: keelson.v1alpha1.FloatingIPPool.metadata:type_name -> keelson.v1alpha1.ObjectMeta
-	1, // 1: keelson.v1alpha1.FloatingIPPool.spec:type_name -> keelson.v1alpha1.FloatingIPPoolSpec
-	2, // 2: keelson.v1alpha1.FloatingIPPool.status:type_name -> keelson.v1alpha1.FloatingIPPoolStatus
-	6, // 3: keelson.v1alpha1.FloatingIPPoolSpec.match:type_name -> keelson.v1alpha1.Match
-	7, // 4: keelson.v1alpha1.FloatingIPPoolSpec.dns_record_set:type_name -> keelson.v1alpha1.DNSRecordSet
-	8, // 5: keelson.v1alpha1.FloatingIPPoolStatus.conditions:type_name -> keelson.v1alpha1.Condition
-	4, // 6: keelson.v1alpha1.FloatingIPPoolStatus.ips:type_name -> keelson.v1alpha1.FloatingIPPoolStatus.IpsEntry
-	3, // 7: keelson.v1alpha1.FloatingIPPoolStatus.IpsEntry.value:type_name -> keelson.v1alpha1.IPStatus
-	8, // [8:8] is the sub-list for method output_type
-	8, // [8:8] is the sub-list for method input_type
-	8, // [8:8] is the sub-list for extension type_name
-	8, // [8:8] is the sub-list for extension extendee
-	0, // [0:8] is the sub-list for field type_name
+	8,  // 0: keelson.v1alpha1.FloatingIPPool.metadata:type_name -> keelson.v1alpha1.ObjectMeta
+	1,  // 1: keelson.v1alpha1.FloatingIPPool.spec:type_name -> keelson.v1alpha1.FloatingIPPoolSpec
+	2,  // 2: keelson.v1alpha1.FloatingIPPool.status:type_name -> keelson.v1alpha1.FloatingIPPoolStatus
+	9,  // 3: keelson.v1alpha1.FloatingIPPoolSpec.match:type_name -> keelson.v1alpha1.Match
+	10, // 4: keelson.v1alpha1.FloatingIPPoolSpec.dns_record_set:type_name -> keelson.v1alpha1.DNSRecordSet
+	11, // 5: keelson.v1alpha1.FloatingIPPoolStatus.conditions:type_name -> keelson.v1alpha1.Condition
+	7,  // 6: keelson.v1alpha1.FloatingIPPoolStatus.ips:type_name -> keelson.v1alpha1.FloatingIPPoolStatus.IpsEntry
+	5,  // 7: keelson.v1alpha1.FloatingIPPoolStatus.allocated:type_name -> keelson.v1alpha1.AllocatedIP
+	6,  // 8: keelson.v1alpha1.FloatingIPPoolStatus.pending_allocations:type_name -> keelson.v1alpha1.PendingAllocation
+	12, // 9: keelson.v1alpha1.FloatingIPPoolStatus.last_assignment_time:type_name -> google.protobuf.Timestamp
+	12, // 10: keelson.v1alpha1.IPStatus.stranded_since:type_name -> google.protobuf.Timestamp
+	4,  // 11: keelson.v1alpha1.IPStatus.move:type_name -> keelson.v1alpha1.IPMove
+	12, // 12: keelson.v1alpha1.IPMove.start_time:type_name -> google.protobuf.Timestamp
+	12, // 13: keelson.v1alpha1.AllocatedIP.time:type_name -> google.protobuf.Timestamp
+	12, // 14: keelson.v1alpha1.PendingAllocation.first_call_time:type_name -> google.protobuf.Timestamp
+	12, // 15: keelson.v1alpha1.PendingAllocation.last_call_time:type_name -> google.protobuf.Timestamp
+	3,  // 16: keelson.v1alpha1.FloatingIPPoolStatus.IpsEntry.value:type_name -> keelson.v1alpha1.IPStatus
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_keelson_v1alpha1_floating_ip_pool_proto_init() }
@@ -477,7 +923,7 @@ func file_keelson_v1alpha1_floating_ip_pool_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_keelson_v1alpha1_floating_ip_pool_proto_rawDesc), len(file_keelson_v1alpha1_floating_ip_pool_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   5,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

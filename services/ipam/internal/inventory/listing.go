@@ -1,0 +1,125 @@
+package inventory
+
+import (
+	"context"
+	"time"
+
+	"keelson.dev/keelson/services/ipam/internal/cloud"
+)
+
+// listing is how the listings of one sort, with marks or without, have gone.
+type listing struct {
+	// began is the start of the last one that succeeded.
+	began time.Time
+	// After a failure all pools get the same error until retry, and do not each try for themselves.
+	err   error
+	pause time.Duration
+	retry time.Time
+}
+
+const (
+	firstPause, longestPause = 100 * time.Millisecond, 30 * time.Second
+	listingTimeout           = 2 * time.Minute
+)
+
+func (l *listing) covers(since time.Time) bool { return !l.began.IsZero() && !l.began.Before(since) }
+
+func (inv *Inventory) listing(marks bool) *listing {
+	if marks {
+		return &inv.full
+	}
+	return &inv.plain
+}
+
+// Covers reports whether the inventory has a listing that began no earlier than since.
+func (inv *Inventory) Covers(since time.Time, marks bool) bool {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	return inv.listing(marks).covers(since)
+}
+
+// Pages returns how many calls a listing takes.
+func (inv *Inventory) Pages() int {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	return inv.pages
+}
+
+// Ensure returns when Covers is true. Those who wait together share one listing.
+func (inv *Inventory) Ensure(ctx context.Context, since time.Time, marks bool) error {
+	if inv.Covers(since, marks) {
+		return nil
+	}
+	select {
+	case inv.turn <- struct{}{}:
+		defer func() { <-inv.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	inv.mu.Lock()
+	last := *inv.listing(marks)
+	inv.mu.Unlock()
+	began := time.Now()
+	switch {
+	case last.covers(since):
+		return nil
+	case began.Before(last.retry):
+		return last.err
+	}
+	addresses, err := inv.Provider.List(ctx, marks)
+
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	switch l := inv.listing(marks); {
+	case err == nil:
+		inv.merge(addresses, began, marks)
+		if *l, inv.plain = (listing{began: began}), (listing{began: began}); !inv.marksCost() {
+			inv.full = inv.plain
+		}
+	case ctx.Err() == nil && cloud.KindOf(err) != cloud.Throttled:
+		// The caller's end is no failure of the account, and the budget knows its own pause.
+		l.err, l.pause = err, min(max(2*l.pause, firstPause), longestPause)
+		l.retry = time.Now().Add(l.pause)
+	}
+	return err
+}
+
+func (inv *Inventory) marksCost() bool {
+	_, apart := inv.Provider.(cloud.Marker)
+	return apart
+}
+
+// Poll starts a listing in the background if one is due, so that no failover waits for it. It
+// returns when to look at the inventory again, and why the last listing failed, if it did.
+//
+// An account of more than two pages is listed less often, so that it costs no more calls an hour.
+func (inv *Inventory) Poll(ctx context.Context) (next time.Time, err error) {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	now := time.Now()
+	next = inv.plain.began.Add(inv.interval * time.Duration(max(inv.pages, 2)) / 2)
+	if next.Before(inv.plain.retry) {
+		next = inv.plain.retry
+	}
+	if now.Before(next) {
+		return next, inv.plain.err
+	}
+	if inv.polling.IsZero() {
+		inv.polling = now
+		go inv.poll(context.WithoutCancel(ctx), now)
+	}
+	return now.Add(max(inv.interval/200, now.Sub(inv.polling)/2)), inv.plain.err
+}
+
+func (inv *Inventory) poll(ctx context.Context, since time.Time) {
+	ctx, cancel := context.WithTimeout(ctx, listingTimeout)
+	defer cancel()
+	err := inv.Ensure(ctx, since, false)
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	inv.polling = time.Time{}
+	// Drift is looked for where the budget allows: a listing that found it spent just comes later.
+	if retry := time.Now().Add(inv.interval / 4); err != nil && inv.plain.retry.Before(retry) {
+		inv.plain.retry = retry
+	}
+}

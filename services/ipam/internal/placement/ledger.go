@@ -1,0 +1,225 @@
+package placement
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"keelson.dev/keelson/libs/api/v1alpha1"
+)
+
+// The ledger is status.allocated: every address that Keelson allocated for the pool and that may
+// still be billed. Only an address in it is ever released.
+
+// pendingLife is how long the outcome of an unanswered call is looked for.
+const pendingLife = time.Hour
+
+// Allocated returns the ledger's entry for an address, or nil.
+func Allocated(status *v1alpha1.FloatingIPPoolStatus, ip string) *v1alpha1.AllocatedIP {
+	if i := slices.IndexFunc(status.GetAllocated(), func(e *v1alpha1.AllocatedIP) bool { return e.GetIp() == ip }); i >= 0 {
+		return status.GetAllocated()[i]
+	}
+	return nil
+}
+
+func (d *decider) updateLedger() {
+	status := d.out.Status
+	status.Allocated = slices.DeleteFunc(status.Allocated, func(e *v1alpha1.AllocatedIP) bool { return d.Rivals[e.GetIp()] != "" })
+	for _, e := range status.GetAllocated() {
+		if a, found := d.Addresses[e.GetIp()]; found {
+			e.Provider, e.Region, e.Account = a.Provider, a.Region, a.Account
+		}
+	}
+	if !d.Marks {
+		return
+	}
+	var unknown []Address
+	for _, ip := range slices.SortedFunc(maps.Keys(d.Addresses), compareIPs) {
+		if a := d.Addresses[ip]; a.Owner == d.Owner && d.Rivals[ip] == "" && Allocated(status, ip) == nil {
+			unknown = append(unknown, a)
+		}
+	}
+	for _, pending := range status.GetPendingAllocations() {
+		unknown = d.claimLate(pending, unknown)
+	}
+	for _, a := range unknown {
+		// Anybody can move an address into a project, so without a call to explain it, that marker
+		// counts only where a pool has lost its memory and would otherwise allocate.
+		switch {
+		case !a.Provisional || (d.lacking() > 0 && d.usable(a) && !slices.Contains(Listed(d.Spec), a.IP)):
+			Enter(status, a, d.Now)
+		default:
+			d.doubt(a)
+		}
+	}
+	status.PendingAllocations = slices.DeleteFunc(status.PendingAllocations, func(p *v1alpha1.PendingAllocation) bool {
+		last := p.GetLastCallTime().AsTime()
+		return p.GetUnanswered() <= 0 || d.Settled.After(last.Add(pendingLife)) || (d.Deleting && !d.Settled.Before(last))
+	})
+}
+
+// claimLate enters the addresses that a record's calls explain, and returns those of other regions.
+func (d *decider) claimLate(pending *v1alpha1.PendingAllocation, unknown []Address) (rest []Address) {
+	var made []Address
+	for _, a := range unknown {
+		switch {
+		case a.Region != pending.GetRegion():
+			rest = append(rest, a)
+		case a.Provisional && slices.Contains(pending.GetExisting(), a.IP):
+			d.doubt(a)
+		default:
+			made = append(made, a)
+		}
+	}
+	tooMany := len(made) > int(pending.GetUnanswered())
+	for _, a := range made {
+		if a.Provisional && tooMany {
+			d.doubt(a)
+			continue
+		}
+		Enter(d.out.Status, a, d.Now)
+		d.late[pending]++
+		pending.Unanswered--
+	}
+	return rest
+}
+
+// doubt reports an address that may or may not be the pool's. Listing it in the spec settles that
+// it is to be used, and that it is not Keelson's to release.
+func (d *decider) doubt(a Address) {
+	if !slices.Contains(Listed(d.Spec), a.IP) {
+		d.ambiguous = append(d.ambiguous, a.IP)
+	}
+}
+
+// usable reports whether an allocated address is where the spec wants its addresses.
+func (d *decider) usable(a Address) bool {
+	return !a.Elsewhere && !d.Rules.Apart(a.Region, d.Spec.GetRegion())
+}
+
+// lacking is how many addresses the pool has yet to get. A listed address counts even if it cannot
+// be had, so that a mistyped one is not replaced by one that is billed.
+func (d *decider) lacking() int {
+	listed := Listed(d.Spec)
+	have := len(listed)
+	for _, e := range d.out.Status.GetAllocated() {
+		if a, found := d.Addresses[e.GetIp()]; found && d.usable(a) && !slices.Contains(listed, a.IP) {
+			have++
+		}
+	}
+	return d.wanted() - have
+}
+
+func (d *decider) allocate() {
+	if len(d.ambiguous) > 0 && !d.Deleting {
+		d.problem(AmbiguousAllocation, "cannot tell whether Keelson allocated %s, in the pool's project: list what the pool may use in spec.ips, and move or release the rest",
+			strings.Join(d.ambiguous, ", "))
+	}
+	lacking := d.lacking()
+	if lacking <= 0 {
+		return
+	}
+	if d.AllocationFailed != "" {
+		d.problem(ProviderError, "spec.desiredIPs: cannot allocate an address in %s: %s", d.Spec.GetRegion(), d.AllocationFailed)
+		return
+	}
+	d.problem(Progressing, "%d of %d addresses have yet to be allocated", lacking, d.wanted())
+	d.out.Short = true
+	unsettled := slices.ContainsFunc(d.out.Status.GetPendingAllocations(), func(p *v1alpha1.PendingAllocation) bool {
+		return d.Settled.Before(p.GetLastCallTime().AsTime())
+	})
+	// While a marker cannot be written, more addresses would only be more that cannot be used.
+	stuck := slices.ContainsFunc(d.members, func(m *member) bool { return m.ledger.GetUnmarked() && d.Failed[m.IP] != "" })
+	if d.Marks && !unsettled && !stuck && len(d.ambiguous) == 0 {
+		for range lacking {
+			d.step(Step{Verb: Allocate})
+		}
+	}
+}
+
+// flagDuplicates finds the addresses that a repeated call made needless. Which of two twins that is
+// was decided by their rank: the attached one stays.
+func (d *decider) flagDuplicates() {
+	for pending, found := range d.late {
+		spare := min(found, int(pending.GetRepeats()))
+		for _, m := range slices.Backward(d.members) {
+			recent := m.ledger != nil && !m.ledger.GetTime().AsTime().Before(pending.GetFirstCallTime().AsTime())
+			if spare > 0 && recent && m.available && !m.enabled && m.was.GetState() != Disabled && m.idle() {
+				m.ledger.Duplicate = true
+				pending.Repeats--
+				spare--
+			}
+		}
+	}
+	for _, m := range d.members {
+		if m.ledger != nil && (m.enabled || (m.found && !m.idle())) {
+			m.ledger.Duplicate = false
+		}
+	}
+}
+
+func (d *decider) release() {
+	d.flagDuplicates()
+	for _, m := range d.members {
+		switch {
+		case m.ledger == nil:
+		case d.Gone[m.IP]:
+			d.step(Step{Verb: Forget, IP: m.IP})
+		case d.unwanted(m):
+			d.giveBack(m)
+		case m.found && m.ledger.GetUnmarked():
+			d.step(Step{Verb: Mark, IP: m.IP})
+		}
+	}
+	if d.Deleting && len(d.out.Status.GetPendingAllocations()) > 0 {
+		d.problem(Progressing, "waiting to see whether an unanswered call allocated an address")
+	}
+}
+
+// unwanted holds back while the pool lacks addresses, so that a mistyped region or provider costs none.
+func (d *decider) unwanted(m *member) bool {
+	if d.Deleting {
+		return Releases(d.Spec)
+	}
+	replaced := d.lacking() <= 0 && !slices.ContainsFunc(d.members, func(o *member) bool { return o.listed && !o.available })
+	return !m.enabled && !m.listed && (m.ledger.GetDuplicate() || (Releases(d.Spec) && replaced))
+}
+
+func (d *decider) giveBack(m *member) {
+	switch {
+	case !m.found:
+		m.note("it is not in the account that the provider %s now opens, so it cannot be released: restore that account's credentials", m.ledger.GetProvider())
+		d.problem(AddressNotFound, "%s: %s", m.IP, m.is.GetError())
+	case m.foreign:
+		d.reportForeign(m)
+	case slices.Contains(d.out.Status.GetDnsAddresses(), m.IP) || slices.Contains(d.Served, m.IP):
+		// A released address goes to a stranger, who must not get the name's traffic with it.
+		m.note("it is released once the DNS name no longer points at it")
+		d.problem(Progressing, "%s: %s", m.IP, m.is.GetError())
+	default:
+		d.problem(Progressing, "%s is being released", m.IP)
+		switch {
+		case m.busy():
+		case m.Machine != "":
+			d.step(Step{Verb: Detach, IP: m.IP, From: m.holder})
+		default:
+			d.step(Step{Verb: Release, IP: m.IP})
+		}
+	}
+}
+
+// Enter adds an address to the ledger.
+func Enter(status *v1alpha1.FloatingIPPoolStatus, a Address, now time.Time) {
+	Drop(status, a.IP)
+	status.Allocated = append(status.Allocated, &v1alpha1.AllocatedIP{
+		Ip: a.IP, Id: a.ID, Provider: a.Provider, Region: a.Region, Account: a.Account, Time: timestamppb.New(now), Unmarked: a.Provisional,
+	})
+}
+
+// Drop takes an address out of the ledger.
+func Drop(status *v1alpha1.FloatingIPPoolStatus, ip string) {
+	status.Allocated = slices.DeleteFunc(status.Allocated, func(e *v1alpha1.AllocatedIP) bool { return e.GetIp() == ip })
+}

@@ -1,0 +1,60 @@
+package placement
+
+import (
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"keelson.dev/keelson/libs/api/v1alpha1"
+)
+
+// These functions write down in a decision's status what was done about its steps.
+
+// BeginMove records that an Assign step is about to be asked for.
+func BeginMove(status *v1alpha1.FloatingIPPoolStatus, s Step, now time.Time) {
+	entry := status.GetIps()[s.IP]
+	entry.State, entry.NodeName, entry.ProviderId, entry.Error = InProgress, s.To.Name, s.To.ProviderID, ""
+	entry.Move = &v1alpha1.IPMove{StartTime: timestamppb.New(now), FromNodeName: s.From.Name, FromProviderId: s.From.ProviderID}
+}
+
+// AbandonMove records that a move had no effect. If its node may be to blame, others are tried before it.
+func AbandonMove(status *v1alpha1.FloatingIPPoolStatus, ip string, blameNode bool) {
+	entry := status.GetIps()[ip]
+	if node := entry.GetNodeName(); blameNode {
+		status.NodeErrors = append(slices.DeleteFunc(status.NodeErrors, func(other string) bool { return other == node }), node)
+	}
+	if entry.GetMove().GetAction() != "" {
+		entry.FailedMoves++
+	}
+	entry.State, entry.NodeName, entry.ProviderId, entry.Move = Error, entry.GetMove().GetFromNodeName(), entry.GetMove().GetFromProviderId(), nil
+}
+
+// BeginAllocation records that a call to allocate is about to be made. Call answered if it is
+// certain how the call ended; otherwise its address is looked for until it turns up or cannot.
+func BeginAllocation(status *v1alpha1.FloatingIPPoolStatus, provider, region string, existing []string, now time.Time) (answered func(made bool)) {
+	i := slices.IndexFunc(status.GetPendingAllocations(), func(p *v1alpha1.PendingAllocation) bool {
+		return p.GetProvider() == provider && p.GetRegion() == region
+	})
+	if i < 0 {
+		i = len(status.GetPendingAllocations())
+		status.PendingAllocations = append(status.PendingAllocations, &v1alpha1.PendingAllocation{
+			Provider: provider, Region: region, FirstCallTime: timestamppb.New(now), Existing: slices.SortedFunc(slices.Values(existing), compareIPs),
+		})
+	}
+	pending := status.GetPendingAllocations()[i]
+	last, repeats := pending.GetLastCallTime(), pending.GetRepeats()
+	if pending.GetUnanswered() > 0 {
+		pending.Repeats++
+	}
+	pending.Unanswered++
+	pending.LastCallTime = timestamppb.New(now)
+	return func(made bool) {
+		if pending.LastCallTime = last; !made {
+			pending.Repeats = repeats
+		}
+		if pending.Unanswered--; pending.GetUnanswered() == 0 {
+			status.PendingAllocations = slices.Delete(status.PendingAllocations, i, i+1)
+		}
+	}
+}
