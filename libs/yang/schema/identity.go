@@ -30,8 +30,15 @@ func (v Value) Identity() *Identity {
 	if v.Type == nil || v.Type.Base != Identityref {
 		return nil
 	}
-	module, name := splitName(v.Text)
-	return v.Type.bases[0].Module.Schema.Module(module).Identity(name)
+	return v.Type.bases[0].Module.Schema.Identity(v.Text)
+}
+
+// Identity returns the identity that is written module:name, or nil.
+func (s *Schema) Identity(qualified string) *Identity {
+	if module, name := splitName(qualified); s.Module(module) != nil {
+		return s.Module(module).Identity(name)
+	}
+	return nil
 }
 
 // Identities returns the identities that an identityref accepts, in order of module and name.

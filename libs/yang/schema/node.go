@@ -3,6 +3,7 @@
 package schema
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -137,8 +138,12 @@ func (n *Node) Child(module *Module, name string) *Node {
 	return nil
 }
 
+// ErrUnknown is wrapped by the error for a name that no child has.
+var ErrUnknown = errors.New("is not in the schema")
+
 // Member returns the child that an RFC 7951 member name stands for. If loose, the module may
 // also be left out wherever only one module has a child of that name.
+// Errors copy the name, which lets a decoder's own copy stay off the heap.
 func (n *Node) Member(member string, loose bool) (*Node, error) {
 	module, name, qualified := strings.Cut(member, ":")
 	if !qualified {
@@ -151,16 +156,16 @@ func (n *Node) Member(member string, loose bool) (*Node, error) {
 		}
 	}
 	if len(candidates) == 0 {
-		return nil, fmt.Errorf("the schema has no %q here", member)
+		return nil, fmt.Errorf("%q %w", strings.Clone(member), ErrUnknown)
 	}
 	if loose && !qualified && len(candidates) == 1 {
 		return candidates[0], nil
 	}
 	var names []string
 	for _, c := range candidates {
-		names = append(names, c.Module.Name+":"+name)
+		names = append(names, c.Module.Name+":"+c.Name)
 	}
-	return nil, fmt.Errorf("%q needs its module: write %s", member, strings.Join(names, " or "))
+	return nil, fmt.Errorf("%q needs its module: write %s", strings.Clone(member), strings.Join(names, " or "))
 }
 
 // MemberName returns the name that RFC 7951 gives n under its parent.
