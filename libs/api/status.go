@@ -13,12 +13,42 @@ const (
 	Ready = "Ready"
 	// Accepted is there only while it is False: the latest intent was rejected.
 	Accepted = "Accepted"
+	// Stalled is there only while it is True: nothing will change until a person acts.
+	Stalled = "Stalled"
 	// Orphaned is there only while it is True: the object's resource vanished from Kubernetes.
 	Orphaned = "Orphaned"
 
 	True  = "True"
 	False = "False"
 )
+
+// Reasons that the runtime gives for every kind.
+const (
+	ReasonReconciled  = "Reconciled"
+	ReasonProgressing = "Progressing"
+	ReasonInvalid     = "Invalid"
+	// ReasonNotOwner is for an intent from another origin than the object's.
+	ReasonNotOwner  = "NotOwner"
+	ReasonDeleting  = "Deleting"
+	ReasonDeleted   = "Deleted"
+	ReasonAbandoned = "Abandoned"
+)
+
+// Holder is a kind that holds things outside Keelson. The last status of a deleted or abandoned
+// object names those that are left.
+type Holder interface {
+	// Holds describes each thing that the status records, such as "address 192.0.2.1 at my-cloud".
+	Holds() []string
+}
+
+// Change is one thing that a plan would do.
+type Change struct {
+	// Action is a verb, such as "allocate" or "move".
+	Action string `json:"action"`
+	// Target is what it is done to, such as an address or a DNS name.
+	Target string `json:"target"`
+	Detail string `json:"detail,omitempty"`
+}
 
 // Status is what the status of every kind has.
 type Status interface {

@@ -1,0 +1,155 @@
+package reconcile
+
+import (
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"keelson.dev/keelson/libs/api"
+	"keelson.dev/keelson/libs/bus"
+)
+
+const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
+
+// pending is an intent that the object's record does not cover yet.
+type pending struct {
+	bus.Intent
+	// object is what could be read of the manifest, and err why it is not valid.
+	object api.Object
+	err    error
+}
+
+// parsePending leaves room in a record for the status, which must fit in one message with the spec.
+func parsePending(in bus.Intent, maxPayload int64) *pending {
+	p := &pending{Intent: in}
+	p.object, p.err = in.Object()
+	if size := int64(len(in.Data)); p.err == nil && size > maxPayload/2 && maxPayload > 0 {
+		p.err = fmt.Errorf("the intent has %d bytes, which is more than half of the NATS server's max_payload; raise that setting to 8MB", size)
+	}
+	p.Data = nil
+	return p
+}
+
+// draft is a record on its way to being stored. It owns its object.
+type draft struct {
+	bus.Record
+	conditions conditions
+	abandon    bool
+}
+
+// admit applies intents, in order, to a copy of a record, which may be nil. All of them count, and
+// not only the last, so a bad one cannot hide a good one before it.
+func admit(key api.Key, rec *bus.Record, intents []*pending) *draft {
+	d := &draft{}
+	if rec != nil {
+		d.Record = *rec
+	}
+	if rec == nil || (rec.Deleted && len(intents) > 0) {
+		d.Record = bus.Record{Key: key, Object: api.KindByToken(key.Kind).New(), Revision: d.Revision}
+	} else {
+		d.Object = proto.CloneOf(rec.Object)
+	}
+	meta := d.Object.GetMetadata()
+	meta.Name, meta.Namespace = key.Name, key.Namespace
+	d.conditions = slices.Clone(api.StatusOf(d.Object).GetConditions())
+	for _, in := range intents {
+		d.Intent = in.Position
+		d.admit(in)
+	}
+	return d
+}
+
+func (d *draft) admit(in *pending) {
+	meta, given := d.Object.GetMetadata(), in.object.GetMetadata()
+	if why := d.whyNotOwner(in); why != "" {
+		// The owner's own mistake matters more than somebody else's.
+		if !d.InForce() || d.conditions.get(api.Accepted).GetReason() != api.ReasonInvalid {
+			d.conditions.set(api.Accepted, false, api.ReasonNotOwner, why, meta.GetGeneration())
+		}
+		return
+	}
+	if !d.InForce() {
+		d.Origin, d.Deleted = in.Origin, false
+	}
+	switch in.Op {
+	case bus.Apply:
+		if in.err == nil {
+			d.accept(in)
+			return
+		}
+		generation := meta.GetGeneration()
+		if in.Origin == bus.Bridge && d.Origin == bus.Bridge {
+			generation, meta.Uid = given.GetGeneration(), given.GetUid()
+			d.conditions.remove(api.Orphaned)
+		}
+		d.conditions.set(api.Accepted, false, api.ReasonInvalid, in.err.Error(), generation)
+	case bus.Delete, bus.Abandon:
+		d.conditions.remove(api.Accepted)
+		if meta.DeletionTimestamp == nil {
+			meta.DeletionTimestamp = timestamppb.New(in.Time)
+		}
+		d.abandon = d.abandon || in.Op == bus.Abandon
+		d.Deleted = !d.InForce()
+	case bus.Orphan:
+		d.conditions.set(api.Orphaned, true, "ResourceVanished", "its resource is no longer in Kubernetes, but was not deleted; "+
+			"it stays in force until the resource is made again, or until `keelson delete --take-over`", meta.GetGeneration())
+		d.Deleted = !d.InForce()
+	default:
+		why := fmt.Sprintf("the header %s is %.50q; it may be %s, %s or %s", bus.OpHeader, in.Op, bus.Apply, bus.Delete, bus.Abandon)
+		d.conditions.set(api.Accepted, false, api.ReasonInvalid, why, meta.GetGeneration())
+	}
+}
+
+func (d *draft) whyNotOwner(in *pending) string {
+	parent, fromParent := in.Origin.Parent(d.Key)
+	uid := in.object.GetMetadata().GetUid()
+	switch {
+	case !d.InForce() && in.Op != bus.Apply:
+	case d.Key.IsChild() && !fromParent:
+		return "names that end in .keelson are for the objects that services make for each other; change or delete the parent instead"
+	case fromParent && !d.Key.IsChild():
+		return fmt.Sprintf("%s may not write an object that is not its child", parent)
+	case !d.InForce():
+	case in.Origin != d.Origin && (!in.TakeOver || in.Op == bus.Orphan):
+		return fmt.Sprintf("the object belongs to the origin %s, so the %s from the origin %s was rejected; to take it over, "+
+			"use --take-over, the header %s: true, or the annotation keelson.dev/take-over: \"true\"", d.Origin, in.Op, in.Origin, bus.TakeOverHeader)
+	case in.Op != bus.Apply && uid != "" && uid != d.Object.GetMetadata().GetUid():
+		return fmt.Sprintf("the %s was for the uid %.50q, which is another object of this name", in.Op, uid)
+	}
+	return ""
+}
+
+// accept also calls off a deletion that has not finished.
+func (d *draft) accept(in *pending) {
+	old, obj := d.Object, proto.CloneOf(in.object)
+	was, meta := old.GetMetadata(), obj.GetMetadata()
+	delete(meta.Annotations, lastApplied)
+	meta.DeletionTimestamp = nil
+	// Only Kubernetes is believed about identity and age, since the older object wins conflicts.
+	if in.Origin != bus.Bridge || meta.GetUid() == "" || meta.GetGeneration() <= 0 {
+		meta.Uid, meta.CreationTimestamp, meta.Generation = was.GetUid(), was.GetCreationTimestamp(), was.GetGeneration()
+		if !d.InForce() {
+			meta.Uid, meta.CreationTimestamp = newUID(), timestamppb.New(in.Time.Truncate(time.Microsecond))
+		}
+		if !d.InForce() || !api.SameSpec(old, obj) {
+			meta.Generation++
+		}
+	}
+	if !api.SameSpec(old, obj) || was.GetDeletionTimestamp() != nil {
+		d.conditions.remove(api.Stalled)
+		d.conditions.set(api.Ready, false, api.ReasonProgressing, "the new spec is being applied", meta.GetGeneration())
+	}
+	api.MoveStatus(obj, old)
+	d.Object, d.Origin, d.abandon = obj, in.Origin, false
+	d.conditions.remove(api.Accepted, api.Orphaned)
+}
+
+func newUID() string {
+	var b [16]byte
+	_, _ = rand.Read(b[:])
+	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
+}
