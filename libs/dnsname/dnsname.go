@@ -13,16 +13,19 @@ import (
 var (
 	toASCII = idna.New(idna.MapForLookup(), idna.StrictDomainName(false), idna.CheckHyphens(false), idna.BidiRule())
 	label   = regexp.MustCompile(`^[a-z0-9_]([a-z0-9_-]{0,61}[a-z0-9_])?$`)
-	zoneID  = regexp.MustCompile(`^[0-9a-f]{32}$`)
+	zoneID  = regexp.MustCompile(`^([0-9a-f]{32}|/hostedzone/[A-Z0-9]{1,32})$`)
 )
 
-// Zone returns a zone's name in lower-case ASCII, without the last dot.
+// Zone returns a zone's name in lower-case ASCII, without the last dot, or its ID as it is.
 func Zone(zone string) (string, error) {
+	if IsZoneID(zone) {
+		return zone, nil
+	}
 	return canonical(zone)
 }
 
-// IsZoneID reports whether a zone, as Zone returns it, is a Cloudflare zone ID, which is how
-// flipop's manifests name such zones. Record names are then always full.
+// IsZoneID reports whether a zone, as Zone returns it, is an ID: Cloudflare's, which is how
+// flipop's manifests name such zones, or Route 53's /hostedzone/ID. Record names are then always full.
 func IsZoneID(zone string) bool { return zoneID.MatchString(zone) }
 
 // Full returns the full name of a record in lower-case ASCII, without the last dot. The record

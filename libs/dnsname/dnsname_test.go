@@ -26,6 +26,7 @@ func TestEverySpellingMeansTheSameName(t *testing.T) {
 		{"bücher.example", "Straße", "xn--strae-oqa.xn--bcher-kva.example"},
 		{"xn--bcher-kva.example", "a.bücher.example", "a.xn--bcher-kva.example"},
 		{id, "www.example.com", "www.example.com"},
+		{"/hostedzone/Z1PA6795UKMFR9", "*.Example.com.", "*.example.com"},
 	} {
 		if got, err := dnsname.Full(c[0], c[1]); got != c[2] {
 			t.Errorf("Full(%q, %q) = %q, %v; want %q", c[0], c[1], got, err, c[2])
@@ -37,6 +38,7 @@ func TestBadNamesAreRefused(t *testing.T) {
 	for _, c := range [][2]string{
 		{"example.com", "www.other.org."}, {"example.com", "a..b"}, {"example.com", "a b"}, {"example.com", "a.*"},
 		{"example.com", "-a"}, {"example.com", ""}, {"example.com", "*."}, {"", "www"}, {".", "www"}, {"*.example.com", "www"}, {id, "www"},
+		{"/hostedzone/Z1PA6795UKMFR9", "@"}, {"/hostedzone/../x", "www.example.com"},
 		{"example.com", strings.Repeat("a", 64)}, {"example.com", strings.Repeat("abcd.", 49) + "a"},
 	} {
 		if got, err := dnsname.Full(c[0], c[1]); err == nil {
