@@ -2,24 +2,10 @@ package digitalocean
 
 import (
 	"net/http"
-	"slices"
 	"strconv"
 	"time"
 
 	"keelson.dev/keelson/tools/lab/wire"
-)
-
-// Outcome is how an accepted action ends.
-type Outcome int
-
-// The ways in which an action can end.
-const (
-	// Completed moves the address.
-	Completed Outcome = iota
-	// Errored leaves it where it was, and says so.
-	Errored
-	// Ineffective leaves it where it was, and says that it completed.
-	Ineffective
 )
 
 type action struct {
@@ -30,50 +16,42 @@ type action struct {
 
 	ip      *ReservedIP
 	droplet int
-	ends    time.Time
-	outcome Outcome
 }
 
 // SetActionTime makes new actions stay in progress for so long. Meanwhile their address and
 // droplet refuse other actions.
 func (c *Cloud) SetActionTime(d time.Duration) {
 	defer c.lock()()
-	c.network.actionTime = d
+	c.network.running.Time = d
 }
 
 // FinishActions ends the actions in progress now.
 func (c *Cloud) FinishActions() {
 	defer c.lock()()
-	for _, a := range c.network.running {
-		a.ends = time.Time{}
-	}
+	c.network.running.Hurry()
 }
 
 // NextActions sets how the next actions end, one outcome each. Later ones complete.
-func (c *Cloud) NextActions(outcomes ...Outcome) {
+func (c *Cloud) NextActions(outcomes ...wire.Outcome) {
 	defer c.lock()()
-	c.network.outcomes = outcomes
+	c.network.running.Next = outcomes
 }
 
-func (n *network) finishActions(now time.Time) {
-	n.running = slices.DeleteFunc(n.running, func(a *action) bool {
-		if a.ends.After(now) {
-			return false
-		}
+func (n *network) finishActions() {
+	n.running.Finish(func(a *action, outcome wire.Outcome) {
 		a.Status = "completed"
 		_, exists := n.droplets[a.droplet]
 		switch gone := a.droplet != 0 && !exists && !n.anyDroplet; {
-		case a.outcome == Errored || gone:
+		case outcome == wire.Errored || gone:
 			a.Status = "errored"
-		case a.outcome == Completed:
+		case outcome == wire.Completed:
 			a.ip.attach(a.droplet)
 		}
-		return true
 	})
 }
 
 func (n *network) locked(ip *ReservedIP) bool {
-	return slices.ContainsFunc(n.running, func(a *action) bool { return a.ip == ip })
+	return n.running.Any(func(a *action) bool { return a.ip == ip })
 }
 
 // refusal returns why an address cannot go to a droplet now, or nothing.
@@ -83,7 +61,7 @@ func (n *network) refusal(ip *ReservedIP, droplet int) string {
 		return "Droplet could not be found."
 	case known && region != ip.Region:
 		return "The Droplet and the reserved IP must be in the same region."
-	case slices.ContainsFunc(n.running, func(a *action) bool { return a.droplet == droplet }):
+	case n.running.Any(func(a *action) bool { return a.droplet == droplet }):
 		return "Droplet already has a pending event."
 	case n.findFunc(func(r *ReservedIP) bool { return r.Droplet == droplet }) != nil:
 		return "Droplet is already assigned to a reserved IP."
@@ -125,15 +103,9 @@ func (c *Cloud) startAction(w http.ResponseWriter, r *http.Request, ip *Reserved
 		unprocessable(w, refusal)
 		return
 	}
-	now := time.Now()
-	a := &action{
-		ID: c.nextID(), Status: "in-progress", Type: body.Type + "_ip", ResourceType: "reserved_ip",
-		ip: ip, droplet: body.Droplet, ends: now.Add(n.actionTime),
-	}
-	if len(n.outcomes) > 0 {
-		a.outcome, n.outcomes = n.outcomes[0], n.outcomes[1:]
-	}
-	n.actions[a.ID], n.running = a, append(n.running, a)
-	n.finishActions(now)
+	a := &action{ID: c.nextID(), Status: "in-progress", Type: body.Type + "_ip", ResourceType: "reserved_ip", ip: ip, droplet: body.Droplet}
+	n.actions[a.ID] = a
+	n.running.Start(a)
+	n.finishActions()
 	wire.JSON(w, http.StatusCreated, object{"action": a})
 }

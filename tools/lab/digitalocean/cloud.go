@@ -74,10 +74,10 @@ func (c *Cloud) handle(w http.ResponseWriter, r *http.Request) {
 	c.mux.ServeHTTP(w, r)
 }
 
-// lock also ends the actions whose time has come, so that the fake needs no goroutine.
+// lock also ends the actions whose time has come.
 func (c *Cloud) lock() (unlock func()) {
 	c.mu.Lock()
-	c.network.finishActions(time.Now())
+	c.network.finishActions()
 	return c.mu.Unlock
 }
 

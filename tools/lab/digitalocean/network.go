@@ -2,7 +2,7 @@ package digitalocean
 
 import (
 	"slices"
-	"time"
+	"strconv"
 
 	"keelson.dev/keelson/tools/lab/wire"
 )
@@ -22,10 +22,8 @@ type network struct {
 	made       int
 	quota      int
 
-	actions    map[int]*action
-	running    []*action
-	actionTime time.Duration
-	outcomes   []Outcome
+	actions map[int]*action
+	running wire.Actions[*action]
 }
 
 func newNetwork() network { return network{droplets: map[int]string{}, actions: map[int]*action{}} }
@@ -68,6 +66,12 @@ func (c *Cloud) AddDroplet(id int, region string) {
 	c.network.droplets[id] = region
 }
 
+// AddMachine is AddDroplet, and returns the providerID.
+func (c *Cloud) AddMachine(id int, region string) string {
+	c.AddDroplet(id, region)
+	return "digitalocean://" + strconv.Itoa(id)
+}
+
 // RemoveDroplet destroys a droplet, which leaves its address unassigned.
 func (c *Cloud) RemoveDroplet(id int) {
 	defer c.lock()()
@@ -108,8 +112,8 @@ func (c *Cloud) PutReservedIP(r ReservedIP) {
 	c.network.ips = append(c.network.ips, &r)
 }
 
-// RemoveReservedIP releases an address behind its user's back.
-func (c *Cloud) RemoveReservedIP(ip string) {
+// Release gives back an address behind its user's back.
+func (c *Cloud) Release(ip string) {
 	defer c.lock()()
 	c.network.remove(ip)
 }
@@ -127,6 +131,15 @@ func (c *Cloud) Holder(ip string) int {
 		return r.Droplet
 	}
 	return 0
+}
+
+// Holders returns every address with its droplet, or 0.
+func (c *Cloud) Holders() map[string]int {
+	holders := map[string]int{}
+	for _, r := range c.ReservedIPs() {
+		holders[r.IP] = r.Droplet
+	}
+	return holders
 }
 
 // ReservedIPs returns the account's addresses, oldest first.

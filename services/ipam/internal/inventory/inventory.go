@@ -121,6 +121,14 @@ func (inv *Inventory) Acted(ip string) {
 // Wrote notes the state in which a call is known to have left an address.
 func (inv *Inventory) Wrote(a cloud.Address) { inv.write(a.IP, Entry{Address: a}) }
 
+// Claimed notes that an address has been given a lasting marker.
+func (inv *Inventory) Claimed(ip, owner string) {
+	if e, ok := inv.Find(ip); ok {
+		e.Owner, e.Provisional = owner, false
+		inv.Wrote(e.Address)
+	}
+}
+
 // Released notes that an address was given back.
 func (inv *Inventory) Released(ip string) { inv.write(ip, Entry{gone: true}) }
 
@@ -134,9 +142,8 @@ func (inv *Inventory) write(ip string, e Entry) {
 
 // merge takes in a listing, except where something newer is known.
 func (inv *Inventory) merge(addresses []cloud.Address, began time.Time, marks bool) {
-	listed := make(map[string]bool, len(addresses))
+	listed := ipsOf(addresses)
 	for _, a := range addresses {
-		listed[a.IP] = true
 		switch e := inv.entries[a.IP]; {
 		case e.written.After(began):
 		case !e.Touched.After(began):

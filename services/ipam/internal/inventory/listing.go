@@ -38,6 +38,13 @@ func (inv *Inventory) Covers(since time.Time, marks bool) bool {
 	return inv.listing(marks).covers(since)
 }
 
+// Marked returns when the last listing with marks began.
+func (inv *Inventory) Marked() time.Time {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	return inv.full.began
+}
+
 // Pages returns how many calls a listing takes.
 func (inv *Inventory) Pages() int {
 	inv.mu.Lock()
@@ -66,7 +73,7 @@ func (inv *Inventory) Ensure(ctx context.Context, since time.Time, marks bool) e
 	case began.Before(last.retry):
 		return last.err
 	}
-	addresses, err := inv.Provider.List(ctx, marks)
+	addresses, err := inv.list(ctx, marks)
 
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
@@ -84,31 +91,56 @@ func (inv *Inventory) Ensure(ctx context.Context, since time.Time, marks bool) e
 	return err
 }
 
+// list asks twice before it believes that an attached address has gone from a listing of several pages, as
+// one that is released between two pages makes another slip from the second to the first.
+func (inv *Inventory) list(ctx context.Context, marks bool) ([]cloud.Address, error) {
+	addresses, err := inv.Provider.List(ctx, marks)
+	if size := inv.Rules.PageSize; err != nil || size == 0 || len(addresses) < size {
+		return addresses, err
+	}
+	listed := ipsOf(addresses)
+	if len(inv.Select(func(a cloud.Address) bool { return !listed[a.IP] && a.Machine != "" })) == 0 {
+		return addresses, nil
+	}
+	return inv.Provider.List(ctx, marks)
+}
+
+func ipsOf(addresses []cloud.Address) map[string]bool {
+	ips := make(map[string]bool, len(addresses))
+	for _, a := range addresses {
+		ips[a.IP] = true
+	}
+	return ips
+}
+
 func (inv *Inventory) marksCost() bool {
 	_, apart := inv.Provider.(cloud.Marker)
 	return apart
 }
 
 // Poll starts a listing in the background if one is due, so that no failover waits for it. It
-// returns when to look at the inventory again, and why the last listing failed, if it did.
+// returns when to look at the inventory again, and an error if listings have failed for a whole period.
 //
 // An account of more than two pages is listed less often, so that it costs no more calls an hour.
 func (inv *Inventory) Poll(ctx context.Context) (next time.Time, err error) {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
 	now := time.Now()
-	next = inv.plain.began.Add(inv.interval * time.Duration(max(inv.pages, 2)) / 2)
+	period := inv.interval * time.Duration(max(inv.pages, 2)) / 2
+	if next = inv.plain.began.Add(period); now.After(next.Add(period)) {
+		err = inv.plain.err
+	}
 	if next.Before(inv.plain.retry) {
 		next = inv.plain.retry
 	}
 	if now.Before(next) {
-		return next, inv.plain.err
+		return next, err
 	}
 	if inv.polling.IsZero() {
 		inv.polling = now
 		go inv.poll(context.WithoutCancel(ctx), now)
 	}
-	return now.Add(max(inv.interval/200, now.Sub(inv.polling)/2)), inv.plain.err
+	return now.Add(max(inv.interval/200, now.Sub(inv.polling)/2)), err
 }
 
 func (inv *Inventory) poll(ctx context.Context, since time.Time) {

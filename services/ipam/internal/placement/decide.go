@@ -43,8 +43,8 @@ func Decide(w World) Decision {
 	d.chooseEnabled()
 	d.place()
 	d.publish()
-	d.allocate()
 	d.release()
+	d.allocate()
 	d.summarise()
 	slices.SortStableFunc(d.out.Steps, func(a, b Step) int { return before(a.Urgent, b.Urgent) })
 	return d.out

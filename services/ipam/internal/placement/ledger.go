@@ -127,7 +127,6 @@ func (d *decider) allocate() {
 		return
 	}
 	d.problem(Progressing, "%d of %d addresses have yet to be allocated", lacking, d.wanted())
-	d.out.Short = true
 	unsettled := slices.ContainsFunc(d.out.Status.GetPendingAllocations(), func(p *v1alpha1.PendingAllocation) bool {
 		return d.Settled.Before(p.GetLastCallTime().AsTime())
 	})
@@ -191,7 +190,7 @@ func (d *decider) unwanted(m *member) bool {
 func (d *decider) giveBack(m *member) {
 	switch {
 	case !m.found:
-		m.note("it is not in the account that the provider %s now opens, so it cannot be released: restore that account's credentials", m.ledger.GetProvider())
+		m.note("it cannot be released, as the provider %s no longer opens its account: restore the credentials, or set spec.deletionPolicy to Retain", m.ledger.GetProvider())
 		d.problem(AddressNotFound, "%s: %s", m.IP, m.is.GetError())
 	case m.foreign:
 		d.reportForeign(m)

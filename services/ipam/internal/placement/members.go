@@ -136,7 +136,7 @@ func (d *decider) describeUnused(m *member) {
 		m.note("the provider %s has no such floating address: correct spec.ips, spec.provider or spec.region", d.Spec.GetProvider())
 		d.problem(AddressNotFound, "spec.ips: %s: %s", m.IP, m.is.GetError())
 	case m.ledger != nil && !m.found:
-		m.note("it was last seen in %s, in another account than the provider %s now opens, and may still be billed there", m.ledger.GetRegion(), m.ledger.GetProvider())
+		m.note("the provider %s no longer opens the account in which it was allocated, where it may still be billed", m.ledger.GetProvider())
 	case m.ledger != nil && !m.available:
 		m.note("it is in %s at the provider %s, where the pool no longer is, and may still be billed", m.ledger.GetRegion(), m.ledger.GetProvider())
 	}

@@ -30,9 +30,19 @@ func AbandonMove(status *v1alpha1.FloatingIPPoolStatus, ip string, blameNode boo
 	entry.State, entry.NodeName, entry.ProviderId, entry.Move = Error, entry.GetMove().GetFromNodeName(), entry.GetMove().GetFromProviderId(), nil
 }
 
-// BeginAllocation records that a call to allocate is about to be made. Call answered if it is
-// certain how the call ended; otherwise its address is looked for until it turns up or cannot.
-func BeginAllocation(status *v1alpha1.FloatingIPPoolStatus, provider, region string, existing []string, now time.Time) (answered func(made bool)) {
+// Outcome is what is known of a call to allocate once it has returned.
+type Outcome int
+
+// The outcomes of a call to allocate.
+const (
+	Made Outcome = iota
+	NotMade
+	// Unanswered leaves the call on record, so that its address is looked for.
+	Unanswered
+)
+
+// BeginAllocation records that a call to allocate is about to be made; end records how it went.
+func BeginAllocation(status *v1alpha1.FloatingIPPoolStatus, provider, region string, existing []string, now time.Time) (end func(Outcome, time.Time)) {
 	i := slices.IndexFunc(status.GetPendingAllocations(), func(p *v1alpha1.PendingAllocation) bool {
 		return p.GetProvider() == provider && p.GetRegion() == region
 	})
@@ -49,8 +59,12 @@ func BeginAllocation(status *v1alpha1.FloatingIPPoolStatus, provider, region str
 	}
 	pending.Unanswered++
 	pending.LastCallTime = timestamppb.New(now)
-	return func(made bool) {
-		if pending.LastCallTime = last; !made {
+	return func(outcome Outcome, now time.Time) {
+		if outcome == Unanswered {
+			pending.LastCallTime = timestamppb.New(now)
+			return
+		}
+		if pending.LastCallTime = last; outcome == NotMade {
 			pending.Repeats = repeats
 		}
 		if pending.Unanswered--; pending.GetUnanswered() == 0 {

@@ -131,8 +131,6 @@ type Decision struct {
 	Problem Problem
 	// Due is when the decision changes by time alone, if it does.
 	Due time.Time
-	// Short says that the pool would allocate if it were sure of its marks.
-	Short bool
 }
 
 // Problem is a cause, as a word for programs and a message for people.

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -32,6 +33,10 @@ var Rules = cloud.Rules{
 type provider struct {
 	api    *ec2.Client
 	region string
+
+	mu sync.Mutex
+	// instances has the instance, or nothing, of each interface that an address was shown on alone.
+	instances map[string]*string
 }
 
 // New returns the provider for one region of an account.
@@ -43,16 +48,16 @@ func New(ctx context.Context, a account.Account, region string) (cloud.Provider,
 	if err != nil {
 		return nil, err
 	}
-	return &provider{api: ec2.NewFromConfig(cfg), region: region}, nil
+	return &provider{api: ec2.NewFromConfig(cfg), region: region, instances: map[string]*string{}}, nil
 }
 
 func (p *provider) List(ctx context.Context, _ bool) ([]cloud.Address, error) {
-	out, err := p.api.DescribeAddresses(ctx, &ec2.DescribeAddressesInput{})
+	all, err := p.describeAll(ctx, nil)
 	if err != nil {
-		return nil, explain(err)
+		return nil, err
 	}
 	var addresses []cloud.Address
-	for _, a := range out.Addresses {
+	for _, a := range all {
 		if a.PublicIp != nil {
 			addresses = append(addresses, p.address(a))
 		}
@@ -66,31 +71,66 @@ func (p *provider) Get(ctx context.Context, a cloud.Address) (cloud.Address, err
 }
 
 func (p *provider) describe(ctx context.Context, a cloud.Address) (types.Address, error) {
-	out, err := p.api.DescribeAddresses(ctx, &ec2.DescribeAddressesInput{AllocationIds: []string{a.ID}})
+	found, err := p.describeAll(ctx, []string{a.ID})
 	if err != nil {
-		return types.Address{}, explain(err)
+		return types.Address{}, err
 	}
-	if len(out.Addresses) == 0 {
+	if len(found) == 0 {
 		return types.Address{}, cloud.Errorf(cloud.Gone, "%s has no address %s", name, a.IP)
 	}
-	return out.Addresses[0], nil
+	return found[0], nil
+}
+
+// describeAll fills in the instance where an address is shown with its interface alone, as servers
+// that imitate EC2 show it. Each such interface is asked about once.
+func (p *provider) describeAll(ctx context.Context, ids []string) ([]types.Address, error) {
+	out, err := p.api.DescribeAddresses(ctx, &ec2.DescribeAddressesInput{AllocationIds: ids})
+	if err != nil {
+		return nil, explain(err)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for i := range out.Addresses {
+		a := &out.Addresses[i]
+		id := aws.ToString(a.NetworkInterfaceId)
+		if id == "" || aws.ToString(a.InstanceId) != "" {
+			continue
+		}
+		if _, asked := p.instances[id]; !asked {
+			found, err := p.interfaces(ctx, "network-interface-id", id)
+			if err != nil {
+				return nil, err
+			}
+			if p.instances[id] = nil; len(found) == 1 && found[0].Attachment != nil {
+				p.instances[id] = found[0].Attachment.InstanceId
+			}
+		}
+		a.InstanceId = p.instances[id]
+	}
+	return out.Addresses, nil
+}
+
+func (p *provider) interfaces(ctx context.Context, filter, value string) ([]types.NetworkInterface, error) {
+	out, err := p.api.DescribeNetworkInterfaces(ctx, &ec2.DescribeNetworkInterfacesInput{Filters: []types.Filter{{Name: &filter, Values: []string{value}}}})
+	if err != nil {
+		return nil, explain(err)
+	}
+	return out.NetworkInterfaces, nil
 }
 
 // Assign names the primary interface, as an instance with several cannot be named itself.
 func (p *provider) Assign(ctx context.Context, a cloud.Address, to cloud.Machine) (cloud.Action, error) {
-	out, err := p.api.DescribeNetworkInterfaces(ctx, &ec2.DescribeNetworkInterfacesInput{
-		Filters: []types.Filter{{Name: new("attachment.instance-id"), Values: []string{to.ID()}}},
-	})
+	interfaces, err := p.interfaces(ctx, "attachment.instance-id", to.ID())
 	if err != nil {
-		return cloud.Action{}, cloud.Before("reading the instance's interfaces", explain(err))
+		return cloud.Action{}, cloud.Before("reading the instance's interfaces", err)
 	}
-	i := slices.IndexFunc(out.NetworkInterfaces, func(n types.NetworkInterface) bool {
+	i := slices.IndexFunc(interfaces, func(n types.NetworkInterface) bool {
 		return n.Attachment != nil && aws.ToInt32(n.Attachment.DeviceIndex) == 0 && aws.ToInt32(n.Attachment.NetworkCardIndex) == 0
 	})
 	if i < 0 {
 		return cloud.Action{}, cloud.Errorf(cloud.Conflict, "%s has no instance %s in %s", name, to.ID(), p.region)
 	}
-	primary := out.NetworkInterfaces[i]
+	primary := interfaces[i]
 	// An association without an allocation is the instance's own public address, which gives way.
 	if held := primary.Association; held != nil && aws.ToString(held.AllocationId) != "" {
 		if *held.AllocationId == a.ID {
