@@ -106,7 +106,7 @@ type DNSRecordSpec struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A Provider in this namespace, the type of one of the operator's default accounts, or builtin.
 	Provider string `protobuf:"bytes,1,opt,name=provider,proto3" json:"provider,omitempty"`
-	// The zone, such as example.com.
+	// The zone, such as example.com; or its ID at Cloudflare, or /hostedzone/ID at Route 53.
 	Zone string `protobuf:"bytes,2,opt,name=zone,proto3" json:"zone,omitempty"`
 	// The name: relative to the zone, in full, or @ for the zone itself.
 	RecordName string `protobuf:"bytes,3,opt,name=record_name,json=recordName,proto3" json:"record_name,omitempty"`
@@ -200,7 +200,9 @@ type DNSRecordStatus struct {
 	// Ready, and what else there is to say about the object.
 	Conditions []*Condition `protobuf:"bytes,2,rep,name=conditions,proto3" json:"conditions,omitempty"`
 	// The records that this object has at its provider.
-	Published     *PublishedRecord `protobuf:"bytes,3,opt,name=published,proto3" json:"published,omitempty"`
+	Published *PublishedRecord `protobuf:"bytes,3,opt,name=published,proto3" json:"published,omitempty"`
+	// Other places where it may have records: one that it is about to write to, or has yet to clean up.
+	Pending       []*RecordPlace `protobuf:"bytes,4,rep,name=pending,proto3" json:"pending,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -256,6 +258,77 @@ func (x *DNSRecordStatus) GetPublished() *PublishedRecord {
 	return nil
 }
 
+func (x *DNSRecordStatus) GetPending() []*RecordPlace {
+	if x != nil {
+		return x.Pending
+	}
+	return nil
+}
+
+// RecordPlace is a name at a provider.
+type RecordPlace struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The provider.
+	Provider string `protobuf:"bytes,1,opt,name=provider,proto3" json:"provider,omitempty"`
+	// The zone.
+	Zone string `protobuf:"bytes,2,opt,name=zone,proto3" json:"zone,omitempty"`
+	// The full name, in lower-case ASCII.
+	Name          string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RecordPlace) Reset() {
+	*x = RecordPlace{}
+	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RecordPlace) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RecordPlace) ProtoMessage() {}
+
+func (x *RecordPlace) ProtoReflect() protoreflect.Message {
+	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RecordPlace.ProtoReflect.Descriptor instead.
+func (*RecordPlace) Descriptor() ([]byte, []int) {
+	return file_keelson_v1alpha1_dns_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *RecordPlace) GetProvider() string {
+	if x != nil {
+		return x.Provider
+	}
+	return ""
+}
+
+func (x *RecordPlace) GetZone() string {
+	if x != nil {
+		return x.Zone
+	}
+	return ""
+}
+
+func (x *RecordPlace) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
 // PublishedRecord is a set of address records at a provider.
 type PublishedRecord struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -268,14 +341,16 @@ type PublishedRecord struct {
 	// The time to live in seconds.
 	Ttl int32 `protobuf:"varint,4,opt,name=ttl,proto3" json:"ttl,omitempty"`
 	// The addresses, sorted.
-	Addresses     []string `protobuf:"bytes,5,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	Addresses []string `protobuf:"bytes,5,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	// The time to live that was asked for, if the provider made another of it.
+	RequestedTtl  int32 `protobuf:"varint,6,opt,name=requested_ttl,json=requestedTTL,proto3" json:"requested_ttl,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PublishedRecord) Reset() {
 	*x = PublishedRecord{}
-	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[3]
+	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -287,7 +362,7 @@ func (x *PublishedRecord) String() string {
 func (*PublishedRecord) ProtoMessage() {}
 
 func (x *PublishedRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[3]
+	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -300,7 +375,7 @@ func (x *PublishedRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PublishedRecord.ProtoReflect.Descriptor instead.
 func (*PublishedRecord) Descriptor() ([]byte, []int) {
-	return file_keelson_v1alpha1_dns_proto_rawDescGZIP(), []int{3}
+	return file_keelson_v1alpha1_dns_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *PublishedRecord) GetProvider() string {
@@ -338,13 +413,20 @@ func (x *PublishedRecord) GetAddresses() []string {
 	return nil
 }
 
+func (x *PublishedRecord) GetRequestedTtl() int32 {
+	if x != nil {
+		return x.RequestedTtl
+	}
+	return 0
+}
+
 // DNSRecordSet is a DNS name whose addresses Keelson works out.
 type DNSRecordSet struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A Provider in this namespace, the type of one of the operator's default accounts, or builtin.
 	// If omitted, spec.provider stands in.
 	Provider string `protobuf:"bytes,1,opt,name=provider,proto3" json:"provider,omitempty"`
-	// The zone, such as example.com.
+	// The zone, such as example.com; or its ID at Cloudflare, or /hostedzone/ID at Route 53.
 	Zone string `protobuf:"bytes,2,opt,name=zone,proto3" json:"zone,omitempty"`
 	// The name: relative to the zone, in full, or @ for the zone itself.
 	RecordName string `protobuf:"bytes,3,opt,name=record_name,json=recordName,proto3" json:"record_name,omitempty"`
@@ -358,7 +440,7 @@ type DNSRecordSet struct {
 
 func (x *DNSRecordSet) Reset() {
 	*x = DNSRecordSet{}
-	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[4]
+	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -370,7 +452,7 @@ func (x *DNSRecordSet) String() string {
 func (*DNSRecordSet) ProtoMessage() {}
 
 func (x *DNSRecordSet) ProtoReflect() protoreflect.Message {
-	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[4]
+	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -383,7 +465,7 @@ func (x *DNSRecordSet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DNSRecordSet.ProtoReflect.Descriptor instead.
 func (*DNSRecordSet) Descriptor() ([]byte, []int) {
-	return file_keelson_v1alpha1_dns_proto_rawDescGZIP(), []int{4}
+	return file_keelson_v1alpha1_dns_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *DNSRecordSet) GetProvider() string {
@@ -437,7 +519,7 @@ type NodeDNSRecordSet struct {
 
 func (x *NodeDNSRecordSet) Reset() {
 	*x = NodeDNSRecordSet{}
-	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[5]
+	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -449,7 +531,7 @@ func (x *NodeDNSRecordSet) String() string {
 func (*NodeDNSRecordSet) ProtoMessage() {}
 
 func (x *NodeDNSRecordSet) ProtoReflect() protoreflect.Message {
-	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[5]
+	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -462,7 +544,7 @@ func (x *NodeDNSRecordSet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeDNSRecordSet.ProtoReflect.Descriptor instead.
 func (*NodeDNSRecordSet) Descriptor() ([]byte, []int) {
-	return file_keelson_v1alpha1_dns_proto_rawDescGZIP(), []int{5}
+	return file_keelson_v1alpha1_dns_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *NodeDNSRecordSet) GetApiVersion() string {
@@ -518,7 +600,7 @@ type NodeDNSRecordSetSpec struct {
 
 func (x *NodeDNSRecordSetSpec) Reset() {
 	*x = NodeDNSRecordSetSpec{}
-	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[6]
+	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -530,7 +612,7 @@ func (x *NodeDNSRecordSetSpec) String() string {
 func (*NodeDNSRecordSetSpec) ProtoMessage() {}
 
 func (x *NodeDNSRecordSetSpec) ProtoReflect() protoreflect.Message {
-	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[6]
+	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -543,7 +625,7 @@ func (x *NodeDNSRecordSetSpec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeDNSRecordSetSpec.ProtoReflect.Descriptor instead.
 func (*NodeDNSRecordSetSpec) Descriptor() ([]byte, []int) {
-	return file_keelson_v1alpha1_dns_proto_rawDescGZIP(), []int{6}
+	return file_keelson_v1alpha1_dns_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *NodeDNSRecordSetSpec) GetMatch() *Match {
@@ -588,14 +670,16 @@ type NodeDNSRecordSetStatus struct {
 	// The full name.
 	Name string `protobuf:"bytes,5,opt,name=name,proto3" json:"name,omitempty"`
 	// The addresses that are published.
-	Addresses     []string `protobuf:"bytes,6,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	Addresses []string `protobuf:"bytes,6,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	// With match.clusters, what each cluster last contributed. It stands while that cluster's facts are stale.
+	Clusters      []*ClusterAddresses `protobuf:"bytes,7,rep,name=clusters,proto3" json:"clusters,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *NodeDNSRecordSetStatus) Reset() {
 	*x = NodeDNSRecordSetStatus{}
-	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[7]
+	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -607,7 +691,7 @@ func (x *NodeDNSRecordSetStatus) String() string {
 func (*NodeDNSRecordSetStatus) ProtoMessage() {}
 
 func (x *NodeDNSRecordSetStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[7]
+	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -620,7 +704,7 @@ func (x *NodeDNSRecordSetStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeDNSRecordSetStatus.ProtoReflect.Descriptor instead.
 func (*NodeDNSRecordSetStatus) Descriptor() ([]byte, []int) {
-	return file_keelson_v1alpha1_dns_proto_rawDescGZIP(), []int{7}
+	return file_keelson_v1alpha1_dns_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *NodeDNSRecordSetStatus) GetObservedGeneration() int32 {
@@ -665,6 +749,68 @@ func (x *NodeDNSRecordSetStatus) GetAddresses() []string {
 	return nil
 }
 
+func (x *NodeDNSRecordSetStatus) GetClusters() []*ClusterAddresses {
+	if x != nil {
+		return x.Clusters
+	}
+	return nil
+}
+
+// ClusterAddresses is the addresses of one cluster's matching nodes.
+type ClusterAddresses struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The cluster.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The addresses, sorted.
+	Addresses     []string `protobuf:"bytes,2,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ClusterAddresses) Reset() {
+	*x = ClusterAddresses{}
+	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ClusterAddresses) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ClusterAddresses) ProtoMessage() {}
+
+func (x *ClusterAddresses) ProtoReflect() protoreflect.Message {
+	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ClusterAddresses.ProtoReflect.Descriptor instead.
+func (*ClusterAddresses) Descriptor() ([]byte, []int) {
+	return file_keelson_v1alpha1_dns_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *ClusterAddresses) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ClusterAddresses) GetAddresses() []string {
+	if x != nil {
+		return x.Addresses
+	}
+	return nil
+}
+
 var File_keelson_v1alpha1_dns_proto protoreflect.FileDescriptor
 
 const file_keelson_v1alpha1_dns_proto_rawDesc = "" +
@@ -689,19 +835,25 @@ const file_keelson_v1alpha1_dns_proto_rawDesc = "" +
 	"recordName\x12\x1d\n" +
 	"\x03ttl\x18\x04 \x01(\x05B\v\xbaH\b\x1a\x06\x18\x80\xf5$(\x00R\x03ttl\x12)\n" +
 	"\taddresses\x18\x05 \x03(\tB\v\xbaH\b\x92\x01\x05\b\x01\x10\x90NR\taddresses\x12\x14\n" +
-	"\x05adopt\x18\x06 \x01(\bR\x05adopt\"\xc0\x01\n" +
+	"\x05adopt\x18\x06 \x01(\bR\x05adopt\"\xf9\x01\n" +
 	"\x0fDNSRecordStatus\x12/\n" +
 	"\x13observed_generation\x18\x01 \x01(\x05R\x12observedGeneration\x12;\n" +
 	"\n" +
 	"conditions\x18\x02 \x03(\v2\x1b.keelson.v1alpha1.ConditionR\n" +
 	"conditions\x12?\n" +
-	"\tpublished\x18\x03 \x01(\v2!.keelson.v1alpha1.PublishedRecordR\tpublished\"\x93\x01\n" +
+	"\tpublished\x18\x03 \x01(\v2!.keelson.v1alpha1.PublishedRecordR\tpublished\x127\n" +
+	"\apending\x18\x04 \x03(\v2\x1d.keelson.v1alpha1.RecordPlaceR\apending\"_\n" +
+	"\vRecordPlace\x12(\n" +
+	"\bprovider\x18\x01 \x01(\tB\f\xca\xf3\x18\bProviderR\bprovider\x12\x12\n" +
+	"\x04zone\x18\x02 \x01(\tR\x04zone\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\"\xb8\x01\n" +
 	"\x0fPublishedRecord\x12(\n" +
 	"\bprovider\x18\x01 \x01(\tB\f\xca\xf3\x18\bProviderR\bprovider\x12\x12\n" +
 	"\x04zone\x18\x02 \x01(\tR\x04zone\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x10\n" +
 	"\x03ttl\x18\x04 \x01(\x05R\x03ttl\x12\x1c\n" +
-	"\taddresses\x18\x05 \x03(\tR\taddresses\"\xb2\x01\n" +
+	"\taddresses\x18\x05 \x03(\tR\taddresses\x12#\n" +
+	"\rrequested_ttl\x18\x06 \x01(\x05R\frequestedTTL\"\xb2\x01\n" +
 	"\fDNSRecordSet\x12(\n" +
 	"\bprovider\x18\x01 \x01(\tB\f\xca\xf3\x18\bProviderR\bprovider\x12\x1a\n" +
 	"\x04zone\x18\x02 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x04zone\x12'\n" +
@@ -727,7 +879,7 @@ const file_keelson_v1alpha1_dns_proto_rawDesc = "" +
 	"ExternalIPR\n" +
 	"InternalIPR\n" +
 	"FloatingIPR(flipop.digitalocean.com/ipv4-reserved-ipR\vaddressType\x12(\n" +
-	"\bprovider\x18\x04 \x01(\tB\f\xca\xf3\x18\bProviderR\bprovider\"\xe4\x01\n" +
+	"\bprovider\x18\x04 \x01(\tB\f\xca\xf3\x18\bProviderR\bprovider\"\xa4\x02\n" +
 	"\x16NodeDNSRecordSetStatus\x12/\n" +
 	"\x13observed_generation\x18\x01 \x01(\x05R\x12observedGeneration\x12;\n" +
 	"\n" +
@@ -736,7 +888,11 @@ const file_keelson_v1alpha1_dns_proto_rawDesc = "" +
 	"\x05state\x18\x03 \x01(\tR\x05state\x12\x14\n" +
 	"\x05error\x18\x04 \x01(\tR\x05error\x12\x12\n" +
 	"\x04name\x18\x05 \x01(\tR\x04name\x12\x1c\n" +
-	"\taddresses\x18\x06 \x03(\tR\taddressesB'Z%keelson.dev/keelson/libs/api/v1alpha1b\x06proto3"
+	"\taddresses\x18\x06 \x03(\tR\taddresses\x12>\n" +
+	"\bclusters\x18\a \x03(\v2\".keelson.v1alpha1.ClusterAddressesR\bclusters\"D\n" +
+	"\x10ClusterAddresses\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
+	"\taddresses\x18\x02 \x03(\tR\taddressesB'Z%keelson.dev/keelson/libs/api/v1alpha1b\x06proto3"
 
 var (
 	file_keelson_v1alpha1_dns_proto_rawDescOnce sync.Once
@@ -750,37 +906,41 @@ func file_keelson_v1alpha1_dns_proto_rawDescGZIP() []byte {
 	return file_keelson_v1alpha1_dns_proto_rawDescData
 }
 
-var file_keelson_v1alpha1_dns_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_keelson_v1alpha1_dns_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_keelson_v1alpha1_dns_proto_goTypes = []any{
 	(*DNSRecord)(nil),              // 0: keelson.v1alpha1.DNSRecord
 	(*DNSRecordSpec)(nil),          // 1: keelson.v1alpha1.DNSRecordSpec
 	(*DNSRecordStatus)(nil),        // 2: keelson.v1alpha1.DNSRecordStatus
-	(*PublishedRecord)(nil),        // 3: keelson.v1alpha1.PublishedRecord
-	(*DNSRecordSet)(nil),           // 4: keelson.v1alpha1.DNSRecordSet
-	(*NodeDNSRecordSet)(nil),       // 5: keelson.v1alpha1.NodeDNSRecordSet
-	(*NodeDNSRecordSetSpec)(nil),   // 6: keelson.v1alpha1.NodeDNSRecordSetSpec
-	(*NodeDNSRecordSetStatus)(nil), // 7: keelson.v1alpha1.NodeDNSRecordSetStatus
-	(*ObjectMeta)(nil),             // 8: keelson.v1alpha1.ObjectMeta
-	(*Condition)(nil),              // 9: keelson.v1alpha1.Condition
-	(*Match)(nil),                  // 10: keelson.v1alpha1.Match
+	(*RecordPlace)(nil),            // 3: keelson.v1alpha1.RecordPlace
+	(*PublishedRecord)(nil),        // 4: keelson.v1alpha1.PublishedRecord
+	(*DNSRecordSet)(nil),           // 5: keelson.v1alpha1.DNSRecordSet
+	(*NodeDNSRecordSet)(nil),       // 6: keelson.v1alpha1.NodeDNSRecordSet
+	(*NodeDNSRecordSetSpec)(nil),   // 7: keelson.v1alpha1.NodeDNSRecordSetSpec
+	(*NodeDNSRecordSetStatus)(nil), // 8: keelson.v1alpha1.NodeDNSRecordSetStatus
+	(*ClusterAddresses)(nil),       // 9: keelson.v1alpha1.ClusterAddresses
+	(*ObjectMeta)(nil),             // 10: keelson.v1alpha1.ObjectMeta
+	(*Condition)(nil),              // 11: keelson.v1alpha1.Condition
+	(*Match)(nil),                  // 12: keelson.v1alpha1.Match
 }
 var file_keelson_v1alpha1_dns_proto_depIdxs = []int32{
-	8,  // 0: keelson.v1alpha1.DNSRecord.metadata:type_name -> keelson.v1alpha1.ObjectMeta
+	10, // 0: keelson.v1alpha1.DNSRecord.metadata:type_name -> keelson.v1alpha1.ObjectMeta
 	1,  // 1: keelson.v1alpha1.DNSRecord.spec:type_name -> keelson.v1alpha1.DNSRecordSpec
 	2,  // 2: keelson.v1alpha1.DNSRecord.status:type_name -> keelson.v1alpha1.DNSRecordStatus
-	9,  // 3: keelson.v1alpha1.DNSRecordStatus.conditions:type_name -> keelson.v1alpha1.Condition
-	3,  // 4: keelson.v1alpha1.DNSRecordStatus.published:type_name -> keelson.v1alpha1.PublishedRecord
-	8,  // 5: keelson.v1alpha1.NodeDNSRecordSet.metadata:type_name -> keelson.v1alpha1.ObjectMeta
-	6,  // 6: keelson.v1alpha1.NodeDNSRecordSet.spec:type_name -> keelson.v1alpha1.NodeDNSRecordSetSpec
-	7,  // 7: keelson.v1alpha1.NodeDNSRecordSet.status:type_name -> keelson.v1alpha1.NodeDNSRecordSetStatus
-	10, // 8: keelson.v1alpha1.NodeDNSRecordSetSpec.match:type_name -> keelson.v1alpha1.Match
-	4,  // 9: keelson.v1alpha1.NodeDNSRecordSetSpec.dns_record_set:type_name -> keelson.v1alpha1.DNSRecordSet
-	9,  // 10: keelson.v1alpha1.NodeDNSRecordSetStatus.conditions:type_name -> keelson.v1alpha1.Condition
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	11, // 3: keelson.v1alpha1.DNSRecordStatus.conditions:type_name -> keelson.v1alpha1.Condition
+	4,  // 4: keelson.v1alpha1.DNSRecordStatus.published:type_name -> keelson.v1alpha1.PublishedRecord
+	3,  // 5: keelson.v1alpha1.DNSRecordStatus.pending:type_name -> keelson.v1alpha1.RecordPlace
+	10, // 6: keelson.v1alpha1.NodeDNSRecordSet.metadata:type_name -> keelson.v1alpha1.ObjectMeta
+	7,  // 7: keelson.v1alpha1.NodeDNSRecordSet.spec:type_name -> keelson.v1alpha1.NodeDNSRecordSetSpec
+	8,  // 8: keelson.v1alpha1.NodeDNSRecordSet.status:type_name -> keelson.v1alpha1.NodeDNSRecordSetStatus
+	12, // 9: keelson.v1alpha1.NodeDNSRecordSetSpec.match:type_name -> keelson.v1alpha1.Match
+	5,  // 10: keelson.v1alpha1.NodeDNSRecordSetSpec.dns_record_set:type_name -> keelson.v1alpha1.DNSRecordSet
+	11, // 11: keelson.v1alpha1.NodeDNSRecordSetStatus.conditions:type_name -> keelson.v1alpha1.Condition
+	9,  // 12: keelson.v1alpha1.NodeDNSRecordSetStatus.clusters:type_name -> keelson.v1alpha1.ClusterAddresses
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_keelson_v1alpha1_dns_proto_init() }
@@ -797,7 +957,7 @@ func file_keelson_v1alpha1_dns_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_keelson_v1alpha1_dns_proto_rawDesc), len(file_keelson_v1alpha1_dns_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -15,6 +15,17 @@ func (x *DNSRecordSpec) Check() []Violation {
 	return vs
 }
 
+// Holds names the records at outside providers. Those of builtin end with the object.
+func (x *DNSRecord) Holds() (held []string) {
+	published := x.GetStatus().GetPublished()
+	for _, place := range append([]*RecordPlace{{Provider: published.GetProvider(), Name: published.GetName()}}, x.GetStatus().GetPending()...) {
+		if place.GetName() != "" && place.GetProvider() != "builtin" {
+			held = append(held, "the address records of "+place.GetName()+" and their TXT marker at "+place.GetProvider())
+		}
+	}
+	return held
+}
+
 // Check parses the names.
 func (x *DNSRecordSet) Check() []Violation {
 	var vs violations
