@@ -39,7 +39,7 @@ controls { };
 key %[3]q { algorithm hmac-sha256; secret %[4]q; };
 `
 
-const bindZone = `zone %q { type primary; file "%[1]s.zone"; update-policy { grant %q zonesub A AAAA CNAME TXT; }; };
+const bindZone = `zone %q { type primary; file "%[1]s.zone"; update-policy { grant %q zonesub A AAAA CNAME NS TXT; }; };
 `
 
 const emptyZone = `$TTL 60

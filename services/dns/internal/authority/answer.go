@@ -52,14 +52,14 @@ type response struct {
 }
 
 func (t *Table) resolve(r *response, q query) {
+	if !t.loaded() {
+		r.rcode = dns.RcodeServerFailure
+		return
+	}
 	var buf [maxName]byte
 	name := q.appendName(buf[:0])
 	found := t.find(name)
-	switch {
-	case !found.loaded:
-		r.rcode = dns.RcodeServerFailure
-		return
-	case found.apex < 0:
+	if found.apex < 0 {
 		r.rcode = dns.RcodeRefused
 		return
 	}

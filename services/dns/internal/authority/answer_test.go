@@ -31,7 +31,7 @@ func numbered(format string, n int) (addresses []string) {
 }
 
 func sample(t testing.TB, nameServers ...string) *authority.Table {
-	table, err := authority.NewTable([]string{"empty.test"}, nameServers)
+	table, err := authority.NewTable([]string{"empty.test"}, nameServers, func() bool { return true })
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -43,7 +43,6 @@ func sample(t testing.TB, nameServers ...string) *authority.Table {
 	put(t, table, "nested", "eu.apps.example.com", "www.eu.apps.example.com", "192.0.2.7")
 	put(t, table, "forty", "example.com", "forty.example.com", numbered("10.0.%d.%d", 40)...)
 	put(t, table, "most", "example.com", "most.example.com", numbered("2001:db8::%d:%d", authority.MaxAddresses)...)
-	table.Loaded()
 	return table
 }
 
@@ -206,7 +205,7 @@ func TestOddRequestsGetTheirErrorCodes(t *testing.T) {
 }
 
 func TestNothingIsDeniedBeforeTheFirstLoad(t *testing.T) {
-	table, _ := authority.NewTable([]string{"example.com"}, nil)
+	table, _ := authority.NewTable([]string{"example.com"}, nil, func() bool { return false })
 	expect(t, table, "www.example.com", dns.TypeA, "SERVFAIL")
 	expect(t, table, "www.example.org", dns.TypeA, "SERVFAIL")
 }

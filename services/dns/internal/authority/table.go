@@ -30,9 +30,9 @@ type Set struct {
 type Table struct {
 	// nameServers are in wire form.
 	nameServers []string
+	loaded      func() bool
 
-	mu     sync.RWMutex
-	loaded bool
+	mu sync.RWMutex
 	// nodes is keyed by wire form, and has every ancestor of a set, so that a name exists if and
 	// only if it is here.
 	nodes map[string]*node
@@ -51,10 +51,10 @@ type encodedSet struct {
 	a, aaaa           []byte
 }
 
-// NewTable returns a table that answers SERVFAIL until Loaded is called. The zones are served even
-// while they are empty. Without name servers, each zone has the one "ns" in itself.
-func NewTable(zones, nameServers []string) (*Table, error) {
-	t := &Table{nodes: map[string]*node{}, sets: map[string]*encodedSet{}}
+// NewTable returns a table that answers SERVFAIL until loaded reports that it has been filled. The
+// zones are served even while empty. Without name servers, each zone has the one "ns" in itself.
+func NewTable(zones, nameServers []string, loaded func() bool) (*Table, error) {
+	t := &Table{loaded: loaded, nodes: map[string]*node{}, sets: map[string]*encodedSet{}}
 	for _, server := range nameServers {
 		name, err := wireName(server)
 		if err != nil {
@@ -71,13 +71,6 @@ func NewTable(zones, nameServers []string) (*Table, error) {
 		t.nodes[name].apexOf++
 	}
 	return t, nil
-}
-
-// Loaded says that the table is complete, so that a name which it lacks does not exist.
-func (t *Table) Loaded() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.loaded = true
 }
 
 // Put replaces an owner's set, with no moment at which neither the old nor the new is served.
@@ -132,7 +125,6 @@ func (t *Table) use(name string, delta int) {
 
 // finding is what the table has for one name.
 type finding struct {
-	loaded bool
 	// apex is where the closest zone's name starts within the name, or -1 outside every zone.
 	apex   int
 	exists bool
@@ -145,7 +137,7 @@ type finding struct {
 func (t *Table) find(name []byte) finding {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
-	found, enclosed := finding{loaded: t.loaded, apex: -1}, false
+	found, enclosed := finding{apex: -1}, false
 	for at := 0; name[at] != 0; at += 1 + int(name[at]) {
 		n := t.nodes[string(name[at:])]
 		if n == nil {
