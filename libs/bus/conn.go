@@ -83,7 +83,7 @@ func Connect(opts Options) (*Conn, error) {
 	if c.NC, err = nats.Connect(opts.URL, options...); err != nil {
 		return nil, fmt.Errorf("connecting to NATS: %w", err)
 	}
-	if c.JS, err = jetstream.New(c.NC); err != nil {
+	if c.JS, err = jetstream.New(c.NC, jetstream.WithPublishAsyncTimeout(2*time.Second)); err != nil {
 		c.NC.Close()
 		return nil, err
 	}

@@ -1,7 +1,10 @@
 package bus
 
 import (
+	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 
 	"github.com/nats-io/nats.go"
@@ -16,6 +19,8 @@ const (
 	EpochHeader  = "Keelson-Epoch"
 	IntentHeader = "Keelson-Intent"
 	WriterHeader = "Keelson-Writer"
+	// InstallationHeader lets the installation's ID be found again if Meta is lost.
+	InstallationHeader = "Keelson-Installation"
 	// UsesHeader has a "kind/name" for each Provider or Secret that the object refers to.
 	UsesHeader = "Keelson-Uses"
 )
@@ -95,4 +100,17 @@ func ParseRecord(e Entry) (*Record, error) {
 		return nil, fmt.Errorf("the record of %s is damaged: %w", r.Key, err)
 	}
 	return r, nil
+}
+
+// Users returns the objects whose spec or status refers to an object.
+func (c *Conn) Users(ctx context.Context, of api.Key) ([]api.Key, error) {
+	users := map[api.Key]bool{}
+	src := Source{Stream: State, Filter: StateSpace.Filter(of.Sibling("", "")), HeadersOnly: true}
+	err := c.Scan(ctx, src, func(e Entry) error {
+		if _, key, err := ParseSubject(e.Subject); err == nil && slices.Contains(e.Header.Values(UsesHeader), of.Kind+"/"+of.Name) {
+			users[key] = true
+		}
+		return nil
+	})
+	return slices.SortedFunc(maps.Keys(users), api.Key.Compare), err
 }

@@ -40,7 +40,7 @@ func NewMsg(subject string, data []byte) *nats.Msg {
 	return &nats.Msg{Subject: subject, Data: data, Header: nats.Header{}}
 }
 
-// Expire makes a message on Facts or Live go away after a time.
+// Expire makes a message on Facts, Secrets or Live go away after a time.
 func Expire(msg *nats.Msg, after time.Duration) *nats.Msg {
 	msg.Header.Set(jetstream.MsgTTLHeader, after.String())
 	return msg
@@ -48,15 +48,34 @@ func Expire(msg *nats.Msg, after time.Duration) *nats.Msg {
 
 // Append stores a message once, and returns its sequence when it is on disk. It tries through
 // elections and reconnections until the context ends.
-func (c *Conn) Append(ctx context.Context, msg *nats.Msg) (seq uint64, err error) {
+func (c *Conn) Append(ctx context.Context, msg *nats.Msg) (uint64, error) {
+	return c.BeginAppend(msg)(ctx)
+}
+
+// BeginAppend sends a message and returns the rest of its Append. Messages that are begun one after
+// the other are stored in that order, unless one has to be sent again.
+func (c *Conn) BeginAppend(msg *nats.Msg) (finish func(context.Context) (uint64, error)) {
 	// The ID makes a repeat harmless. It is random, since a hash of the content would turn the
 	// third of A, B, A into a duplicate.
 	msg.Header.Set(jetstream.MsgIDHeader, nuid.Next())
-	err = Retry(ctx, func(ctx context.Context) error {
-		seq, err = c.Put(ctx, msg)
-		return err
-	})
-	return seq, err
+	first := *msg
+	future, sendErr := c.JS.PublishMsgAsync(&first, jetstream.WithRetryAttempts(0))
+	return func(ctx context.Context) (seq uint64, err error) {
+		if sendErr == nil {
+			select {
+			case ack := <-future.Ok():
+				return ack.Sequence, nil
+			case <-future.Err():
+			case <-ctx.Done():
+				return 0, ctx.Err()
+			}
+		}
+		err = Retry(ctx, func(ctx context.Context) error {
+			seq, err = c.Put(ctx, msg)
+			return err
+		})
+		return seq, err
+	}
 }
 
 // Put makes one attempt to store a message.
@@ -131,6 +150,18 @@ func (c *Conn) Subjects(ctx context.Context, s Stream, filter string) (subjects 
 		return err
 	})
 	return subjects, err
+}
+
+// Created returns when a stream was made, which tells one of its lives from another.
+func (c *Conn) Created(ctx context.Context, s Stream) (created time.Time, err error) {
+	err = Retry(ctx, func(ctx context.Context) error {
+		info, err := c.info(ctx, s)
+		if err == nil {
+			created = info.Created
+		}
+		return err
+	})
+	return created, err
 }
 
 func (c *Conn) info(ctx context.Context, s Stream, opts ...jetstream.StreamInfoOpt) (*jetstream.StreamInfo, error) {

@@ -82,7 +82,7 @@ func (s Stream) config(replicas int) jetstream.StreamConfig {
 	case Facts:
 		cfg.Subjects, cfg.AllowMsgTTL = []string{string(FactSpace) + ".>"}, true
 	case Secrets:
-		cfg.Subjects = []string{SecretPrefix + ">"}
+		cfg.Subjects, cfg.AllowMsgTTL = []string{SecretPrefix + ">"}, true
 	case Meta:
 		cfg.Subjects = []string{MetaPrefix + ">"}
 	case Live:

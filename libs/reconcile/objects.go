@@ -36,6 +36,8 @@ type object struct {
 	pending []*pending
 	place   queue.Place
 	shard   int
+	// since is when the shard was gained or the last intent arrived, whichever was later.
+	since time.Time
 
 	running  bool
 	failures int
@@ -58,6 +60,7 @@ func (c *controller) intentArrived(e bus.Entry) {
 	o := c.object(in.Key)
 	if n := len(o.pending); n == 0 || !o.pending[n-1].Position.Covers(in.Position) {
 		o.pending = append(o.pending[max(0, n-maxPending):], p)
+		o.since = time.Now()
 		c.settle(in.Key, o)
 		if priority := queue.Normal; len(o.pending) > 0 {
 			if in.Urgent {
@@ -141,9 +144,12 @@ func (c *controller) sweep(shards *[Shards]bool) {
 	defer c.mu.Unlock()
 	var asked, others []api.Key
 	for key, o := range c.objects {
-		if shards[o.shard] && len(o.pending) > 0 {
+		if !shards[o.shard] {
+			continue
+		}
+		if o.since = time.Now(); len(o.pending) > 0 {
 			asked = append(asked, key)
-		} else if shards[o.shard] {
+		} else {
 			others = append(others, key)
 		}
 	}

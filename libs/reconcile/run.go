@@ -159,6 +159,7 @@ func (s *session) commit(ctx context.Context, epoch uint64) error {
 	if err != nil {
 		return err
 	}
+	msg.Header.Set(bus.InstallationHeader, rt.Installation)
 	pass := records.feed.Pass()
 	rec.Revision, err = s.write(ctx, msg, revision(s.stored))
 	if errors.Is(err, bus.ErrConflict) {

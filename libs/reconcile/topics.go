@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"sync"
+	"time"
 
 	"keelson.dev/keelson/libs/api"
 	"keelson.dev/keelson/libs/reconcile/internal/queue"
@@ -11,6 +12,8 @@ import (
 type Reader interface {
 	// Key is that of the object being reconciled.
 	Key() api.Key
+	// Created is when that object was made.
+	Created() time.Time
 	// DependOn makes the object run again when the topic is next announced. An input calls it
 	// before it reads, so that no change can fall in between.
 	DependOn(topic string)
