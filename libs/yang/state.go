@@ -54,24 +54,32 @@ func (s State) attributed(faults fault.List) fault.List {
 	for i := range faults {
 		f := &faults[i]
 		for _, path := range slices.Concat([]schema.Path{f.Path}, f.Related) {
+			s.attribute(f, path)
+		}
+		if f.Owners == nil {
 			// A node that is missing is the fault of whoever set the node that needs it.
-			path = s.Tree().Nearest(path)
-			owners := s.set.Setters(path)
-			if len(path) == 0 || len(owners) == 0 {
-				continue
-			}
-			if f.Owners == nil {
-				f.Line = owners[0].Tree.Find(path).Line()
-			}
-			if s.Tree().Find(path).Atomic() {
-				owners = owners[:1]
-			}
-			for _, in := range owners {
-				if !slices.Contains(f.Owners, in.Name) {
-					f.Owners = append(f.Owners, in.Name)
-				}
-			}
+			s.attribute(f, s.Tree().Nearest(f.Path))
 		}
 	}
 	return faults
+}
+
+// attribute adds the owner of a leaf to a fault, or all who contribute to a larger node.
+func (s State) attribute(f *fault.Fault, path schema.Path) {
+	n := s.Tree().Find(path)
+	if n == nil || len(path) == 0 {
+		return
+	}
+	owners := s.set.Setters(path)
+	if n.Atomic() {
+		owners = owners[:1]
+	}
+	if f.Owners == nil {
+		f.Line = owners[0].Tree.Find(path).Line()
+	}
+	for _, in := range owners {
+		if !slices.Contains(f.Owners, in.Name) {
+			f.Owners = append(f.Owners, in.Name)
+		}
+	}
 }

@@ -186,6 +186,10 @@ func (r *jsonReader) member(s *schema.Node) *tree.Node {
 		return r.scalar(s)
 	case schema.Anydata:
 		v := r.raw().Clone()
+		if v.Kind() != '{' && !s.Anyxml {
+			r.reportAt(s, fault.Type, r.line(), "must be an object")
+			return nil
+		}
 		r.check(v.Compact(jsontext.AllowDuplicateNames(true)))
 		return tree.NewValue(s, schema.Value{Text: string(v), Type: rawJSON}, r.line())
 	}

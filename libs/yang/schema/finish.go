@@ -60,7 +60,7 @@ func (c *compiler) finish(d *draft, parent, within *Node) {
 	}
 	n := &Node{
 		Kind: d.kind, Name: d.name, Module: d.module, Parent: parent, Depth: parent.Depth + 1,
-		Index: len(parent.Children), Within: within, Config: parent.Config,
+		Index: len(parent.Children), Within: within, Config: parent.Config, Anyxml: d.source.keyword == "anyxml",
 	}
 	if within != nil {
 		n.Config, n.Whens = within.Config, slices.Clip(within.Whens)

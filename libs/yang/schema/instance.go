@@ -37,6 +37,9 @@ func (n *Node) instancePath(lit Literal) (Path, error) {
 			if module == nil {
 				return nil, fmt.Errorf("unknown prefix %q", s.Prefix)
 			}
+			if module == at.Module && lit.strictJSON() {
+				return nil, fmt.Errorf("%s must not repeat the module of the node before it", s.Name)
+			}
 			member = module.Name + ":" + s.Name
 		}
 		if at, err = at.Member(member, lit.Loose); err != nil {

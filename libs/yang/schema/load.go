@@ -66,6 +66,11 @@ func Load(fsys fs.FS, opts Options) (s *Schema, err error) {
 		c.buildTree()
 	}
 	c.resolveLeaves()
+	for _, revisions := range lib.read {
+		for _, f := range revisions {
+			f.top.dissolve()
+		}
+	}
 	return c.schema, nil
 }
 

@@ -79,6 +79,9 @@ type Node struct {
 	// MaxElements is 0 when unbounded.
 	MinElements, MaxElements int
 
+	// Anyxml tells that kind from anydata, which must hold nodes.
+	Anyxml bool
+
 	Type     *Type
 	Defaults []Value
 	Musts    []*Expr

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"keelson.dev/keelson/libs/yang/xpath"
 )
 
 // Path leads from the root to a place in a configuration. The empty path is the root.
@@ -65,6 +67,9 @@ var ErrState = errors.New("is state data (config false), not configuration")
 // ParsePath reads a path in the form of Path.String. Module names may be left out where that is
 // unambiguous, and a key's value may be quoted.
 func (s *Schema) ParsePath(text string) (Path, error) {
+	if len(text) > xpath.MaxLength {
+		return nil, fmt.Errorf("the path is longer than %d bytes", xpath.MaxLength)
+	}
 	var path Path
 	for rest := strings.TrimPrefix(text, "/"); rest != ""; {
 		end := strings.IndexAny(rest+"/", "/[")

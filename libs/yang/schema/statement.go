@@ -125,6 +125,15 @@ func (f *file) convert(source *goyang.Statement, parent *statement) *statement {
 	return s
 }
 
+// dissolve cuts a statement tree apart, so that the few statements that a Schema keeps for their
+// prefixes do not keep the text of every module alive.
+func (s *statement) dissolve() {
+	for _, sub := range s.subs {
+		sub.dissolve()
+	}
+	*s = statement{file: s.file}
+}
+
 func (s *statement) define(d *statement) {
 	key := definition{d.keyword, d.arg}
 	if s.definitions[key] != nil {

@@ -67,7 +67,7 @@ type Type struct {
 	// declared counts the labels, with those that features turn off.
 	declared       int
 	path, fallback *statement
-	normalize      func(string) string
+	normalize      normalizer
 }
 
 // Pattern is a pattern restriction.

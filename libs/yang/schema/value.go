@@ -58,6 +58,8 @@ type Literal struct {
 	inModule bool
 }
 
+func (lit Literal) strictJSON() bool { return lit.Form != Untyped && !lit.Loose }
+
 func (lit Literal) module(leaf *Node, prefix string) *Module {
 	switch {
 	case lit.Prefixes != nil:
@@ -147,7 +149,7 @@ func (t *Type) canonical(leaf *Node, lit Literal) (string, error) {
 		return t.parseBits(text)
 	case Binary:
 		data, err := base64.StdEncoding.DecodeString(text)
-		if err != nil {
+		if err != nil || lit.strictJSON() && strings.ContainsAny(text, "\r\n") {
 			return "", errors.New("is not base64")
 		}
 		return base64.StdEncoding.EncodeToString(data), t.checkLength(len(data))
@@ -197,21 +199,23 @@ func (t *Type) parseString(text string) (string, error) {
 	if err := t.checkString(text); err != nil {
 		return "", err
 	}
-	if t.normalize != nil {
-		// A derived type's pattern may rule the canonical spelling out.
-		if normal := t.normalize(text); normal != text && t.checkString(normal) == nil {
-			return normal, nil
-		}
+	if t.normalize == nil {
+		return text, nil
 	}
-	return text, nil
+	normal, err := t.normalize(text)
+	// A derived type's pattern may rule the canonical spelling out.
+	if err == nil && normal != text && t.checkString(normal) == nil {
+		return normal, nil
+	}
+	return text, err
 }
 
 func (t *Type) checkString(text string) error {
 	length := 0
 	for i, r := range text {
-		// RFC 7950 section 9.4 allows the characters of XML.
+		// RFC 7950 section 9.4 rules out control characters and noncharacters.
 		control := r < ' ' && r != '\t' && r != '\n' && r != '\r'
-		if control || r == 0xfffe || r == 0xffff || r == utf8.RuneError && !strings.HasPrefix(text[i:], "\ufffd") {
+		if control || r&0xfffe == 0xfffe || 0xfdd0 <= r && r <= 0xfdef || r == utf8.RuneError && !strings.HasPrefix(text[i:], "\ufffd") {
 			return fmt.Errorf("holds a character that YANG does not allow, at position %d", length+1)
 		}
 		length++

@@ -1,6 +1,10 @@
 package tree
 
-import "keelson.dev/keelson/libs/yang/schema"
+import (
+	"cmp"
+
+	"keelson.dev/keelson/libs/yang/schema"
+)
 
 // Op is what a Change does.
 type Op uint8
@@ -11,7 +15,7 @@ const (
 	// Update sets a leaf, replaces a leaf-list, or creates a container or list entry. A new entry
 	// of a user-ordered list goes to the end.
 	Update
-	// Reorder puts a user-ordered list's entries in the order that they have in Node.
+	// Reorder puts a user-ordered list's entries in the order that they have in New.
 	Reorder
 )
 
@@ -19,8 +23,8 @@ const (
 type Change struct {
 	Op   Op
 	Path schema.Path
-	// Node is the new node, or the one that is deleted.
-	Node *Node
+	// Old is nil for what is created, and New for what is deleted.
+	Old, New *Node
 }
 
 // Diff returns the fewest changes that turn one tree into another, without touching what is the
@@ -36,21 +40,17 @@ type differ struct{ deletes, others []Change }
 
 func (d *differ) children(path schema.Path, from, to *Node) {
 	for x, y := range Pairs(from, to) {
-		either := x
-		if x == nil {
-			either = y
-		}
-		switch {
+		switch either := cmp.Or(x, y); {
 		case either.form == List:
 			d.list(either.PathUnder(path), x, y)
 		case y == nil:
-			d.deletes = append(d.deletes, Change{Delete, x.PathUnder(path), x})
+			d.deletes = append(d.deletes, Change{Delete, x.PathUnder(path), x, nil})
 		case x != nil && x.form == Inner:
 			d.children(x.PathUnder(path), x, y)
 		case x == nil && y.form == Inner && y.schema.UserOrdered:
 			// list adds these, in their order.
 		case !Equal(x, y):
-			d.others = append(d.others, Change{Update, y.PathUnder(path), y})
+			d.others = append(d.others, Change{Update, y.PathUnder(path), x, y})
 		}
 	}
 }
@@ -65,12 +65,12 @@ func (d *differ) list(path schema.Path, from, to *Node) {
 		i := from.IndexOf(entry.Key())
 		if i < 0 {
 			i = len(from.Children())
-			d.others = append(d.others, Change{Update, entry.PathUnder(path), entry})
+			d.others = append(d.others, Change{Update, entry.PathUnder(path), nil, entry})
 		}
 		inOrder, last = inOrder && i >= last, i
 	}
 	if !inOrder {
-		d.others = append(d.others, Change{Reorder, path, to})
+		d.others = append(d.others, Change{Reorder, path, from, to})
 	}
 }
 
@@ -82,7 +82,7 @@ func Apply(s *schema.Schema, root *Node, changes []Change) *Node {
 			e.Delete(c.Path)
 		}
 		if c.Op != Delete {
-			e.Merge(c.Path, c.Node)
+			e.Merge(c.Path, c.New)
 		}
 	}
 	return e.Tree()

@@ -203,7 +203,9 @@ func countCheck(s *schema.Node) check {
 		default:
 			return
 		}
-		f.Path = childPath(parent, s)
+		if f.Path = childPath(parent, s); n == nil && s.Within != nil {
+			f.Related = []schema.Path{childPath(parent, parent.node.FirstIn(s.Within).Schema())}
+		}
 		m.report(f)
 	}
 	return check{run: run, reads: func(a *analysis, parent place) { a.presence(parent, s) }}
@@ -212,7 +214,9 @@ func countCheck(s *schema.Node) check {
 func describeChoice(choice *schema.Node) string {
 	var names []string
 	for _, c := range choice.Cases {
-		names = append(names, c.Name)
+		if c.End > c.Index {
+			names = append(names, c.Name)
+		}
 	}
 	return choice.Name + ": " + strings.Join(names, ", ")
 }

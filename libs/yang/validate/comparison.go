@@ -27,23 +27,25 @@ func (c compiler) comparison(b *xpath.Binary) program[bool] {
 	if left.Type() != xpath.NodeSet && right.Type() == xpath.NodeSet {
 		op, left, right = mirrored[op], right, left
 	}
-	equality, equal := op == "=" || op == "!=", op == "="
+	equality, equal, holds := op == "=" || op == "!=", op == "=", relations[op]
 	either := func(t xpath.Type) bool { return left.Type() == t || right.Type() == t }
 	switch {
+	case left.Type() == xpath.NodeSet && right.Type() == xpath.Boolean:
+		// As in libyang, and unlike XPath, an empty node-set compares with nothing. Models rely on
+		// it: by XPath, no SR Linux interface could join a LAG.
+		return zipped(c.boolean(left), c.number(right), func(exists bool, b float64) bool { return exists && holds(1, b) })
 	case equality && either(xpath.Boolean):
 		return zipped(c.boolean(left), c.boolean(right), func(a, b bool) bool { return (a == b) == equal })
-	case left.Type() == xpath.NodeSet && right.Type() == xpath.Boolean:
-		left = &xpath.Call{Name: "boolean", Args: []xpath.Expr{left}}
 	case left.Type() == xpath.NodeSet && equality && right.Type() == xpath.String:
 		return c.nodesEqualText(left, right, equal)
 	case left.Type() == xpath.NodeSet && equality && right.Type() == xpath.NodeSet:
 		return c.nodesAgainst(left, right, func(a, b string) bool { return (a == b) == equal })
 	case left.Type() == xpath.NodeSet:
-		return c.nodesAgainst(left, right, exactly(relations[op]))
+		return c.nodesAgainst(left, right, exactly(holds))
 	case equality && !either(xpath.Number):
 		return zipped(c.text(left), c.text(right), func(a, b string) bool { return (a == b) == equal })
 	}
-	return zipped(c.number(left), c.number(right), relations[op])
+	return zipped(c.number(left), c.number(right), holds)
 }
 
 // exactly compares texts as numbers, and tells apart 64-bit values that round to one double.

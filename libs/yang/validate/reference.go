@@ -156,7 +156,11 @@ func (m *machine) deref(leaf *cursor) {
 }
 
 // checkReference passes if any type that the value fits needs no target, or has one (RFC 7950 section 9.12).
+// Like libyang it leaves defaults alone: they often name what a device creates by itself.
 func (m *machine) checkReference(leaf *cursor) {
+	if leaf.node == nil {
+		return
+	}
 	var dangling *schema.Type
 	for _, t := range accepting(leaf) {
 		switch {
