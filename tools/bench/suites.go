@@ -1,3 +1,7 @@
 package main
 
-var suites = []suite{}
+import "keelson.dev/keelson/tools/bench/yangbench"
+
+var suites = []suite{
+	{"yang", yangbench.Run},
+}
