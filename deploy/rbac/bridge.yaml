@@ -1,0 +1,52 @@
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: keelson-system
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: keelson-bridge
+  namespace: keelson-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: keelson-bridge
+rules:
+  # patch is for the finalizer.
+  - apiGroups: [keelson.dev]
+    resources: [dnsrecords, floatingippools, nodednsrecordsets, providers]
+    verbs: [list, watch, patch]
+  - apiGroups: [keelson.dev]
+    resources: [dnsrecords/status, floatingippools/status, nodednsrecordsets/status, providers/status]
+    verbs: [patch]
+  # patch is for the floating IP annotations.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list, watch, patch]
+  # The bridge asks only for Secrets labelled keelson.dev/share=true. RBAC cannot limit by label.
+  - apiGroups: [""]
+    resources: [pods, secrets]
+    verbs: [list, watch]
+  # Its UID tells this cluster from any other.
+  - apiGroups: [""]
+    resources: [namespaces]
+    resourceNames: [kube-system]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: keelson-bridge
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: keelson-bridge
+subjects:
+  - kind: ServiceAccount
+    name: keelson-bridge
+    namespace: keelson-system
