@@ -388,7 +388,7 @@ type IPStatus struct {
 	ProviderId string `protobuf:"bytes,3,opt,name=provider_id,json=providerID,proto3" json:"provider_id,omitempty"`
 	// Why the address is not where it should be.
 	Error string `protobuf:"bytes,4,opt,name=error,proto3" json:"error,omitempty"`
-	// The address is not the pool's to use: the account lacks it, or another pool has it.
+	// The address is not the pool's to use: the account that the spec names lacks it, or another pool has it.
 	Unavailable bool `protobuf:"varint,5,opt,name=unavailable,proto3" json:"unavailable,omitempty"`
 	// Since when the address has been without a matching node. The grace period counts from here.
 	StrandedSince *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=stranded_since,json=strandedSince,proto3" json:"stranded_since,omitempty"`

@@ -19,3 +19,14 @@ func (x *FloatingIPPoolSpec) Check() []Violation {
 	}
 	return vs
 }
+
+// Holds names the addresses that Keelson allocated and has not released, which may be billed.
+func (x *FloatingIPPool) Holds() (held []string) {
+	for _, a := range x.GetStatus().GetAllocated() {
+		held = append(held, "address "+a.GetIp()+" in "+a.GetRegion()+" at "+a.GetProvider())
+	}
+	for _, p := range x.GetStatus().GetPendingAllocations() {
+		held = append(held, "possibly an address in "+p.GetRegion()+" at "+p.GetProvider()+", from a call that got no answer")
+	}
+	return held
+}

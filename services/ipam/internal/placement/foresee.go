@@ -3,6 +3,8 @@ package placement
 import (
 	"fmt"
 	"maps"
+	"net/netip"
+	"regexp"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -11,7 +13,7 @@ import (
 )
 
 // Foresee returns the steps that Decide would take if each succeeded and every wait were over, and
-// the decision that would be left. Addresses yet to be allocated appear as "(new address N)".
+// the decision that would be left. Addresses yet to be allocated get stand-ins; see Spell.
 func Foresee(w World) ([]Step, Decision) {
 	w.Spec = proto.CloneOf(w.Spec)
 	w.Spec.AssignmentCoolOffSeconds, w.Spec.FailoverGraceSeconds = 0, 0
@@ -23,13 +25,13 @@ func Foresee(w World) ([]Step, Decision) {
 		if len(d.Steps) == 0 {
 			return steps, d
 		}
-		w.Status, steps = d.Status, append(steps, d.Steps...)
+		w.Status = d.Status
 		for _, s := range d.Steps {
 			switch a := w.Addresses[s.IP]; s.Verb {
 			case Allocate:
 				made++
-				a.IP, a.Region = fmt.Sprintf("(new address %d)", made), w.Spec.GetRegion()
-				w.Addresses[a.IP] = a
+				a.IP, a.Region = fmt.Sprintf("0.0.%d.%d", made>>8, made&0xff), w.Spec.GetRegion()
+				w.Addresses[a.IP], s.IP = a, a.IP
 				Enter(w.Status, a, w.Now)
 			case Mark:
 				Allocated(w.Status, s.IP).Unmarked = false
@@ -39,8 +41,21 @@ func Foresee(w World) ([]Step, Decision) {
 				delete(w.Addresses, s.IP)
 				Drop(w.Status, s.IP)
 			}
+			steps = append(steps, s)
 		}
 	}
+}
+
+// No provider hands out an address of 0.0.0.0/16, and yet the plan of a DNS record accepts one.
+var standIn = regexp.MustCompile(`\b0\.0\.\d+\.\d+\b`)
+
+// Spell replaces Foresee's stand-ins in a text with "<new-1>", "<new-2>" and so on.
+func Spell(text string) string {
+	return standIn.ReplaceAllStringFunc(text, func(ip string) string {
+		addr, _ := netip.ParseAddr(ip)
+		b := addr.As16()
+		return fmt.Sprintf("<new-%d>", int(b[14])<<8|int(b[15]))
+	})
 }
 
 func (w *World) attach(a Address, to cloud.Machine) {

@@ -25,12 +25,18 @@ func Allocated(status *v1alpha1.FloatingIPPoolStatus, ip string) *v1alpha1.Alloc
 	return nil
 }
 
+// Recognises reports whether an address is the one that a ledger's entry speaks of. In any other
+// account than the entry's only the marker proves that, as an endpoint can answer with any address.
+func Recognises(e *v1alpha1.AllocatedIP, a Address, owner string) bool {
+	return a.Account == e.GetAccount() || a.Owner == owner
+}
+
 func (d *decider) updateLedger() {
 	status := d.out.Status
 	status.Allocated = slices.DeleteFunc(status.Allocated, func(e *v1alpha1.AllocatedIP) bool { return d.Rivals[e.GetIp()] != "" })
 	for _, e := range status.GetAllocated() {
-		if a, found := d.Addresses[e.GetIp()]; found {
-			e.Provider, e.Region, e.Account = a.Provider, a.Region, a.Account
+		if a, found := d.Addresses[e.GetIp()]; found && Recognises(e, a, d.Owner) {
+			e.Id, e.Provider, e.Region, e.Account = a.ID, a.Provider, a.Region, a.Account
 		}
 	}
 	if !d.Marks {

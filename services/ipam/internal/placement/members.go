@@ -60,15 +60,18 @@ func (d *decider) gatherMembers() {
 		add(ip).listed = true
 	}
 	for _, e := range status.GetAllocated() {
-		add(e.GetIp()).ledger = e
+		if m := add(e.GetIp()); !m.found || Recognises(e, m.Address, d.Owner) {
+			m.ledger = e
+		}
 	}
 	status.Ips = make(map[string]*v1alpha1.IPStatus, len(d.members))
 	for _, m := range d.members {
 		status.Ips[m.IP] = m.is
 		if d.Rivals[m.IP] != "" || !m.found {
-			m.Address, m.found, m.is.Unavailable = Address{Address: cloud.Address{IP: m.IP}}, false, d.Rivals[m.IP] != "" || m.ledger == nil
+			m.Address, m.found, m.is.Unavailable = Address{Address: cloud.Address{IP: m.IP}}, false, true
 			continue
 		}
+		m.is.Unavailable = m.Elsewhere
 		m.available = !m.Elsewhere && (m.listed || d.usable(m.Address))
 		d.locate(m)
 	}
@@ -113,7 +116,8 @@ func (d *decider) chooseEnabled() {
 	inUse := func(m *member) bool { return m.published || m.Machine != "" || m.was.GetStrandedSince() != nil }
 	slices.SortStableFunc(d.members, func(a, b *member) int {
 		return cmp.Or(before(a.available, b.available), before(a.was.GetState() != Disabled, b.was.GetState() != Disabled),
-			before(!a.foreign, !b.foreign), before(serving(a), serving(b)), before(inUse(a), inUse(b)))
+			before(!a.foreign, !b.foreign), before(serving(a), serving(b)), before(inUse(a), inUse(b)),
+			before(a.was.GetState() == Active, b.was.GetState() == Active))
 	})
 	room := d.wanted()
 	for _, m := range d.members {
@@ -126,12 +130,14 @@ func (d *decider) chooseEnabled() {
 // describeUnused gives the state of an address that is not to be on a node.
 func (d *decider) describeUnused(m *member) {
 	m.is.State = Disabled
+	// An allocated address may stand in for a listed one, which must not hide that it is missing.
+	missed := m.listed && !m.available && (m.enabled || d.wanted() >= len(d.Spec.GetIps()))
 	switch rival := d.Rivals[m.IP]; {
-	case m.enabled && rival != "":
+	case missed && rival != "":
 		m.is.State = Error
 		m.note("%s has this address: remove it from one of the two", rival)
 		d.problem(AddressConflict, "spec.ips: %s: %s", m.IP, m.is.GetError())
-	case m.enabled:
+	case missed:
 		m.is.State = Error
 		m.note("the provider %s has no such floating address: correct spec.ips, spec.provider or spec.region", d.Spec.GetProvider())
 		d.problem(AddressNotFound, "spec.ips: %s: %s", m.IP, m.is.GetError())

@@ -44,9 +44,6 @@ func (d *decider) summarise() {
 			d.problem(ProviderError, "%s: %s", m.IP, cause)
 		}
 	}
-	if status.Error = d.out.Problem.Message; d.out.Problem.Reason == Progressing {
-		status.Error = ""
-	}
 
 	const shown = 4
 	var parts []string

@@ -7,7 +7,6 @@ package placement
 
 import (
 	"cmp"
-	"fmt"
 	"net/netip"
 	"time"
 
@@ -95,31 +94,12 @@ const (
 // Step is one change at the provider.
 type Step struct {
 	Verb Verb
-	// IP is empty for Allocate.
+	// IP is empty for Allocate, except in what Foresee returns.
 	IP string
 	// From is the holder of the address; its name is empty if it is no node. To is set for Assign.
 	From, To Node
 	// Urgent marks what brings an address that was in service back into it.
 	Urgent bool
-}
-
-// String describes the step.
-func (s Step) String() string {
-	from := s.From.Name
-	if from == "" {
-		from = string(s.From.Machine)
-	}
-	switch {
-	case s.Verb == Allocate:
-		return "allocate an address"
-	case s.Verb == Assign && from != "":
-		return fmt.Sprintf("move %s from %s to %s", s.IP, from, s.To.Name)
-	case s.Verb == Assign:
-		return fmt.Sprintf("assign %s to %s", s.IP, s.To.Name)
-	case s.Verb == Detach:
-		return fmt.Sprintf("detach %s from %s", s.IP, from)
-	}
-	return string(s.Verb) + " " + s.IP
 }
 
 // Decision is what to do, and what to say until it is done.

@@ -84,7 +84,7 @@ func (r *Registry) Open(ctx context.Context, name string, a account.Account, reg
 		r.open[key] = &opened{Inventory: inventory.New(p, d.rules, r.check)}
 	}
 	r.open[key].used = time.Now()
-	return Site{Inventory: r.open[key].Inventory, Name: name, Account: key[0][:8], Cloud: d.cloud(a)}, nil
+	return Site{Inventory: r.open[key].Inventory, Name: name, Account: key[0], Cloud: d.cloud(a)}, nil
 }
 
 // cloud is the same for all accounts at one endpoint, as two tokens may open one account. It differs

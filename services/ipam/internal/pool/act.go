@@ -1,0 +1,139 @@
+package pool
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"keelson.dev/keelson/services/ipam/internal/cloud"
+	"keelson.dev/keelson/services/ipam/internal/placement"
+	"keelson.dev/keelson/services/ipam/internal/providers"
+)
+
+// act carries out some of the steps, and only urgent ones if there are any: a batch of assignments,
+// or else the others one by one. A provider's failure goes into the pass; the error is the runtime's.
+func (p *pass) act(ctx context.Context, rt Runtime, steps []placement.Step) error {
+	if steps[0].Urgent {
+		steps = slices.DeleteFunc(steps, func(s placement.Step) bool { return !s.Urgent })
+	}
+	moves := slices.DeleteFunc(slices.Clone(steps), func(s placement.Step) bool { return s.Verb != placement.Assign })
+	if len(moves) > 0 {
+		return p.move(ctx, rt, moves[:min(len(moves), parallelMoves)])
+	}
+	if err := rt.Claim(ctx, p.Status); err != nil {
+		return err
+	}
+	for _, s := range steps {
+		if s.Verb == placement.Allocate {
+			if err := p.allocate(ctx, rt); err != nil {
+				return err
+			}
+		} else if err := p.tend(urgentIf(ctx, s.Urgent), s); err != nil {
+			p.fail(s.IP, fmt.Errorf("cannot %s it: %w", s.Verb, err))
+			return nil
+		}
+		if p.allocationFailed != "" || p.overdue() {
+			break
+		}
+	}
+	return nil
+}
+
+func (p *pass) allocate(ctx context.Context, rt Runtime) error {
+	var existing []string
+	if _, provisional := p.home.Provider.(cloud.Marker); provisional {
+		for _, a := range p.home.Select(func(a cloud.Address) bool { return a.Owner == "" && a.Region == p.Spec.GetRegion() }) {
+			existing = append(existing, a.IP)
+		}
+	}
+	end := placement.BeginAllocation(p.Status, p.home.Name, p.Spec.GetRegion(), existing, time.Now())
+	if err := rt.Checkpoint(ctx, p.Status); err != nil {
+		end(placement.NotMade, time.Now())
+		return err
+	}
+	a, err := p.home.Provider.Allocate(ctx, p.Spec.GetRegion(), p.Owner)
+	if err != nil {
+		outcome := placement.NotMade
+		if p.allocationFailed = p.note(err); cloud.KindOf(err) == cloud.Unknown {
+			outcome = placement.Unanswered
+		}
+		end(outcome, time.Now())
+		return nil
+	}
+	end(placement.Made, time.Now())
+	p.home.Wrote(a)
+	p.sites[a.IP] = p.home
+	placement.Enter(p.Status, placement.Address{Address: a, Provider: p.home.Name, Account: p.home.Account}, time.Now())
+	return nil
+}
+
+// tend carries out a step on an address that the pool has.
+func (p *pass) tend(ctx context.Context, s placement.Step) error {
+	site := p.sites[s.IP]
+	e, _ := site.Find(s.IP)
+	marker, apart := site.Provider.(cloud.Marker)
+	switch s.Verb {
+	case placement.Mark:
+		if apart {
+			if err := marker.Mark(ctx, s.IP, p.Owner); err != nil {
+				return err
+			}
+			site.Claimed(s.IP, p.Owner.Digest())
+		}
+		placement.Allocated(p.Status, s.IP).Unmarked = false
+		return nil
+	case placement.Detach, placement.Release:
+		// These cannot be taken back, so no listing is recent enough for them.
+		if err := site.Read(ctx, e.Address); err != nil {
+			return err
+		}
+		if e, ok := site.Find(s.IP); !ok || e.Locked || e.Machine != s.From.Machine {
+			return nil
+		}
+		if s.Verb == placement.Detach {
+			return p.detach(ctx, site, e.Address)
+		}
+		if err := site.Provider.Release(ctx, e.Address); err != nil {
+			return err
+		}
+		site.Released(s.IP)
+		p.gone[s.IP] = true
+	}
+	if apart {
+		if err := marker.Unmark(ctx, s.IP, p.Owner); err != nil {
+			return err
+		}
+	}
+	placement.Drop(p.Status, s.IP)
+	return nil
+}
+
+// detach returns when the address is off its machine, or is locked and so will be read again.
+func (p *pass) detach(ctx context.Context, site providers.Site, a cloud.Address) error {
+	action, err := site.Provider.Detach(ctx, a)
+	if err == nil && action.State == cloud.Confirmed {
+		a.Machine = ""
+		site.Wrote(a)
+		return nil
+	}
+	running := action.State == cloud.Started
+	for polls := 0; err == nil; polls++ {
+		if err := site.Read(ctx, a); err != nil {
+			return err
+		}
+		if e, _ := site.Find(a.IP); e.Locked || e.Machine != a.Machine {
+			return nil
+		}
+		if !running || polls == longestFirstPoll {
+			return errNoEffect
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(p.Timing.Poll):
+		}
+		running, err = site.Provider.Running(ctx, a, action.ID)
+	}
+	return err
+}
