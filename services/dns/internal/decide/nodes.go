@@ -8,7 +8,7 @@ import (
 // Cluster is what is known of one cluster that a set takes its nodes from.
 type Cluster struct {
 	Name string
-	// Matching are the addresses of its matching nodes, by facts that may be stale.
+	// Matching are the addresses of its matching nodes, unless its facts are Stale.
 	Matching []netip.Addr
 	Stale    bool
 	// Last is what it contributed when its facts were last fresh, if Known.

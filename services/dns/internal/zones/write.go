@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"keelson.dev/keelson/libs/budget"
 	"keelson.dev/keelson/services/dns/internal/provider"
 )
 
@@ -12,7 +13,6 @@ import (
 type write struct {
 	ctx    context.Context
 	change provider.Change
-	urgent bool
 	// sent is given the outcome of a batch that another caller took the change along in.
 	sent chan error
 }
@@ -21,14 +21,14 @@ type write struct {
 var errAlone = errors.New("the batch failed")
 
 // Apply makes a change, together with others that are waiting if the provider has batches. A batch
-// spends the rate budget under the context of an urgent change, if it has one.
-func (z *Zone) Apply(ctx context.Context, change provider.Change, urgent bool) error {
+// is urgent if any of its changes is.
+func (z *Zone) Apply(ctx context.Context, change provider.Change) error {
 	zone, err := z.open(ctx)
 	if err != nil {
 		return err
 	}
 	if z.Limits().Batch > 0 {
-		if err := z.applyTogether(zone, &write{ctx, change, urgent, make(chan error, 1)}); !errors.Is(err, errAlone) {
+		if err := z.applyTogether(zone, &write{ctx, change, make(chan error, 1)}); !errors.Is(err, errAlone) {
 			return err
 		}
 		// Route 53 refuses a change while it works on another of the same zone.
@@ -93,7 +93,7 @@ func send(zone provider.Zone, batch []*write) error {
 			w.sent <- outcome
 		}
 	}()
-	ctx, cancel := context.WithCancel(batch[max(0, slices.IndexFunc(batch, func(w *write) bool { return w.urgent }))].ctx)
+	ctx, cancel := context.WithCancel(batch[max(0, slices.IndexFunc(batch, func(w *write) bool { return budget.IsUrgent(w.ctx) }))].ctx)
 	defer cancel()
 	var changes []provider.Change
 	for _, w := range batch {

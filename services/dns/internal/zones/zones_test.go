@@ -134,7 +134,7 @@ func TestRoundsAreSpacedOutToFitTheBudget(t *testing.T) {
 func TestWaitingChangesGoInBatchesThatFit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, zone := setUp(t, 1)
-		if err := errors.Join(inTurn(16, func(i int) error { return zone("a").Apply(t.Context(), change(fmt.Sprint(i)), false) })...); err != nil {
+		if err := errors.Join(inTurn(16, func(i int) error { return zone("a").Apply(t.Context(), change(fmt.Sprint(i))) })...); err != nil {
 			t.Error(err)
 		}
 		s.expect(t, "apply 1", "apply 10", "apply 5")
@@ -145,7 +145,7 @@ func TestARefusedChangeDoesNotFailTheRestOfItsBatch(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, zone := setUp(t, 1)
 		names := []string{"first", "a", "bad", "b"}
-		for i, err := range inTurn(len(names), func(i int) error { return zone("a").Apply(t.Context(), change(names[i]), false) }) {
+		for i, err := range inTurn(len(names), func(i int) error { return zone("a").Apply(t.Context(), change(names[i])) }) {
 			if (err != nil) != (names[i] == "bad") {
 				t.Errorf("%s: %v", names[i], err)
 			}
@@ -161,7 +161,7 @@ func TestAChangeWhoseShardWasLostIsNotSent(t *testing.T) {
 			lost, cancel := context.WithTimeout(t.Context(), lostAfter)
 			defer cancel()
 			contexts := []context.Context{t.Context(), t.Context(), lost}
-			errs := inTurn(3, func(i int) error { return zone("a").Apply(contexts[i], change(fmt.Sprint(i)), false) })
+			errs := inTurn(3, func(i int) error { return zone("a").Apply(contexts[i], change(fmt.Sprint(i))) })
 			if errs[0] != nil || errs[1] != nil || errs[2] == nil {
 				t.Errorf("the outcomes were %v", errs)
 			}
@@ -179,7 +179,7 @@ func TestAThrottledBatchIsNotSentAgainOneByOne(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, zone := setUp(t, 1)
 		s.failure = pause{}
-		for _, err := range inTurn(5, func(i int) error { return zone("a").Apply(t.Context(), change(fmt.Sprint(i)), false) }) {
+		for _, err := range inTurn(5, func(i int) error { return zone("a").Apply(t.Context(), change(fmt.Sprint(i))) }) {
 			if !provider.Throttled(err) {
 				t.Errorf("got %v", err)
 			}
