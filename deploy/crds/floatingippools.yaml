@@ -334,7 +334,7 @@ spec:
                       type: string
                     unavailable:
                       description: 'The address is not the pool''s to use: the account
-                        lacks it, or another pool has it.'
+                        that the spec names lacks it, or another pool has it.'
                       type: boolean
                   type: object
                 description: The state of each address.

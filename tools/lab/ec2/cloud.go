@@ -26,6 +26,7 @@ type Cloud struct {
 	interfaces []netInterface
 	addresses  []address
 	made       int
+	displaced  int
 	quota      int
 	lag        time.Duration
 	// past has the addresses as they were before each write of the last lag.
@@ -107,6 +108,12 @@ func (c *Cloud) Holders() map[string]int {
 	return holders
 }
 
+// Displaced returns how often an address has been dropped from its interface by another.
+func (c *Cloud) Displaced() int {
+	defer c.lock()()
+	return c.displaced
+}
+
 // SetQuota limits the account's addresses; 0 lifts the limit. A new real account has 5 in each region.
 func (c *Cloud) SetQuota(n int) {
 	defer c.lock()()
@@ -128,7 +135,12 @@ func (c *Cloud) allocate(region string, tags map[string]string) address {
 // associate drops whatever address the interface had.
 func (c *Cloud) associate(i int, to netInterface) {
 	for j := range c.addresses {
-		if a := &c.addresses[j]; j == i || a.on == to {
+		a := &c.addresses[j]
+		displaced := j != i && to.id != "" && a.on == to
+		if displaced {
+			c.displaced++
+		}
+		if displaced || j == i {
 			a.on, a.association = netInterface{}, ""
 		}
 	}

@@ -56,7 +56,9 @@ func KindOf(err error) Kind {
 
 // Answered returns the Error for a provider's answer, judged by its HTTP status.
 func Answered(provider string, status int, message string) *Error {
-	e := &Error{Kind: Refused, text: fmt.Sprintf("%s answered %d: %.300s", provider, status, strings.TrimRight(message, ".\n"))}
+	// Further lines may quote the request, with its credentials.
+	message, _, _ = strings.Cut(message, "\n")
+	e := &Error{Kind: Refused, text: fmt.Sprintf("%s answered %d: %.300s", provider, status, strings.TrimRight(message, "."))}
 	switch status {
 	case http.StatusTooManyRequests:
 		e.Kind = Throttled

@@ -21,21 +21,41 @@ func (p *pass) act(ctx context.Context, rt Runtime, steps []placement.Step) erro
 	if len(moves) > 0 {
 		return p.move(ctx, rt, moves[:min(len(moves), parallelMoves)])
 	}
-	if err := rt.Claim(ctx, p.Status); err != nil {
-		return err
-	}
 	for _, s := range steps {
-		if s.Verb == placement.Allocate {
-			if err := p.allocate(ctx, rt); err != nil {
-				return err
-			}
-		} else if err := p.tend(urgentIf(ctx, s.Urgent), s); err != nil {
-			p.fail(s.IP, fmt.Errorf("cannot %s it: %w", s.Verb, err))
-			return nil
+		failures := len(p.errs)
+		if err := p.take(urgentIf(ctx, s.Urgent), rt, s); err != nil {
+			return err
 		}
-		if p.allocationFailed != "" || p.overdue() {
+		if len(p.errs) > failures || p.overdue() {
 			break
 		}
+	}
+	return nil
+}
+
+// take carries out one step other than an assignment.
+func (p *pass) take(ctx context.Context, rt Runtime, s placement.Step) error {
+	if s.Verb == placement.Allocate {
+		return p.allocate(ctx, rt)
+	}
+	site := p.sites[s.IP]
+	e, _ := site.Find(s.IP)
+	var err error
+	// These two cannot be taken back, so no listing is recent enough for them.
+	if s.Verb == placement.Detach || s.Verb == placement.Release {
+		err = site.Read(ctx, e.Address)
+		if e, ok := site.Find(s.IP); err == nil && (!ok || e.Locked || e.Machine != s.From.Machine) {
+			return nil
+		}
+	}
+	if err == nil {
+		if err := rt.Claim(ctx, p.Status); err != nil {
+			return err
+		}
+		err = p.tend(ctx, site, s, e.Address)
+	}
+	if err != nil {
+		p.fail(s.IP, fmt.Errorf("cannot %s it: %w", s.Verb, err))
 	}
 	return nil
 }
@@ -68,10 +88,8 @@ func (p *pass) allocate(ctx context.Context, rt Runtime) error {
 	return nil
 }
 
-// tend carries out a step on an address that the pool has.
-func (p *pass) tend(ctx context.Context, s placement.Step) error {
-	site := p.sites[s.IP]
-	e, _ := site.Find(s.IP)
+// tend makes the calls of a step on an address that the pool has.
+func (p *pass) tend(ctx context.Context, site providers.Site, s placement.Step, a cloud.Address) error {
 	marker, apart := site.Provider.(cloud.Marker)
 	switch s.Verb {
 	case placement.Mark:
@@ -83,18 +101,10 @@ func (p *pass) tend(ctx context.Context, s placement.Step) error {
 		}
 		placement.Allocated(p.Status, s.IP).Unmarked = false
 		return nil
-	case placement.Detach, placement.Release:
-		// These cannot be taken back, so no listing is recent enough for them.
-		if err := site.Read(ctx, e.Address); err != nil {
-			return err
-		}
-		if e, ok := site.Find(s.IP); !ok || e.Locked || e.Machine != s.From.Machine {
-			return nil
-		}
-		if s.Verb == placement.Detach {
-			return p.detach(ctx, site, e.Address)
-		}
-		if err := site.Provider.Release(ctx, e.Address); err != nil {
+	case placement.Detach:
+		return p.detach(ctx, site, a)
+	case placement.Release:
+		if err := site.Provider.Release(ctx, a); err != nil {
 			return err
 		}
 		site.Released(s.IP)

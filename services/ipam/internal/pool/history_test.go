@@ -4,6 +4,7 @@ import (
 	"flag"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -24,9 +25,10 @@ type history struct {
 	// most is the most addresses that each pool has wanted, and ledger is whose each allocated one is.
 	most   map[string]int
 	ledger map[string]string
+	wrote  []wire.Call
 }
 
-const foreignMachine, bystanderMachine = 99, 1
+const foreignMachine, bystanderMachine, farMachine = 99, 1, 5
 
 var (
 	poolNames = rapid.SampledFrom([]string{"one", "two"})
@@ -71,6 +73,20 @@ func (h *history) actions() map[string]func(*rapid.T) {
 		"add node":     func(t *rapid.T) { h.addNode(groups.Draw(t, "group"), h.region, groups.Draw(t, "zone")) },
 		"crash":        func(t *rapid.T) { h.crashIn = rapid.IntRange(1, 8).Draw(t, "steps") },
 		"change owner": func(t *rapid.T) { p := somePool(t); p.replica, p.since = 1-p.replica, time.Now() },
+		"detach by hand": func(t *rapid.T) {
+			for ip := range somePool(t).status.GetIps() {
+				if _, there := h.Holders()[ip]; there && ip != h.foreign {
+					h.Attach(ip, 0)
+				}
+			}
+		},
+		"lose status": func(t *rapid.T) {
+			// Without the record of an unanswered call, a person has to settle what it made.
+			if p := somePool(t); len(p.status.GetPendingAllocations()) == 0 && !slices.ContainsFunc(p.status.GetAllocated(), (*v1alpha1.AllocatedIP).GetUnmarked) {
+				p.status = nil
+				h.restart()
+			}
+		},
 		"fault": func(t *rapid.T) {
 			status := rapid.SampledFrom([]int{0, 403, 422, 429, 500}).Draw(t, "status")
 			h.Wire().Inject(wire.Fault{
@@ -111,8 +127,10 @@ func (h *history) applySomething(t *rapid.T) {
 func (h *history) watch(d time.Duration) {
 	h.around = func(p *simPool, pass func()) {
 		before, was := h.Holders(), p.status
+		h.Wire().ResetCalls()
 		pass()
 		h.judge(p, was, before, h.Holders())
+		h.judgeCalls(p, was)
 	}
 	h.run(d)
 }
@@ -151,6 +169,19 @@ func (h *history) judge(p *simPool, was *status, before, after map[string]int) {
 	}
 	if len(was.GetDnsAddresses()) > 0 && len(p.status.GetDnsAddresses()) == 0 && !p.deleting && p.spec.GetDnsRecordSet() != nil {
 		h.t.Fatalf("%s emptied its DNS name", p.name)
+	}
+}
+
+func (h *history) judgeCalls(p *simPool, was *status) {
+	h.wrote = append(h.wrote, h.Wire().Calls(wire.Writes)...)
+	earliest := was.GetLastAssignmentTime().AsTime().Add(time.Duration(p.spec.GetAssignmentCoolOffSeconds()) * time.Second)
+	for _, c := range h.Wire().Calls(h.assigns) {
+		if !strings.Contains(c.Body, "unassign") && c.Time.Before(earliest) {
+			h.t.Fatalf("%s assigned at %v, within the cool-off until %v", p.name, c.Time, earliest)
+		}
+	}
+	if far := h.nodes[farMachine].Name; slices.Contains(slices.Concat(p.status.GetNodeErrors(), p.status.GetAssignableNodes()), far) {
+		h.t.Fatalf("%s considers %s, which is in another region", p.name, far)
 	}
 }
 
@@ -195,11 +226,11 @@ func (h *history) converge() {
 		}
 		p.writes = 0
 	}
-	h.Wire().ResetCalls()
+	h.wrote = nil
 	h.restart()
 	h.watch(2 * time.Minute)
-	if calls := h.Wire().Calls(wire.Writes); len(calls) > 0 || slices.ContainsFunc(h.pools, func(p *simPool) bool { return p.writes > 0 }) {
-		h.t.Fatalf("a restart made the calls %v, or wrote a status", calls)
+	if len(h.wrote) > 0 || slices.ContainsFunc(h.pools, func(p *simPool) bool { return p.writes > 0 }) {
+		h.t.Fatalf("a restart made the calls %v, or wrote a status", h.wrote)
 	}
 
 	// Whatever was allocated is found and given back by a pool of its name.

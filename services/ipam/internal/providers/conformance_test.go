@@ -197,7 +197,7 @@ func TestFailuresAreJudgedNotRetriedAndReadTheSameEachTime(t *testing.T) {
 		a, front := s.allocate(t), s.lab.Wire()
 		for status, want := range map[int]cloud.Kind{0: cloud.Unknown, 401: cloud.Refused, 403: cloud.Refused, 429: cloud.Throttled, 500: cloud.Unknown, 502: cloud.Unknown} {
 			front.ResetCalls()
-			remove := front.Inject(wire.Fault{Status: status})
+			remove := front.Inject(wire.Fault{Status: status, Message: "No.\nThe request was: " + secret})
 			_, first := s.Get(t.Context(), a)
 			_, second := s.Get(t.Context(), a)
 			remove()
