@@ -218,7 +218,7 @@ func (r *jsonReader) scalar(s *schema.Node) *tree.Node {
 	case 't', 'f':
 		return r.value(s, schema.Literal{Text: string(v), Form: schema.Truth}, line)
 	case 'n':
-		r.reportAt(s, fault.Type, line, "has no value; a leaf of type empty is written [null]")
+		r.reportAt(s, fault.Type, line, "is null: give it a value or leave it out (a leaf of type empty is written [null])")
 		return nil
 	}
 	if compact := string(bytes.Join(bytes.Fields(v), nil)); compact == "[null]" || compact == "{}" && r.Loose {

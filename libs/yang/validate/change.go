@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"keelson.dev/keelson/libs/yang/fault"
 	"keelson.dev/keelson/libs/yang/schema"
 	"keelson.dev/keelson/libs/yang/tree"
 )
@@ -36,22 +37,42 @@ func (w *work) attach(b branch, child *work) {
 	w.below[b.node][b.key] = child
 }
 
-func (w *work) add(c *check) {
-	if !slices.Contains(w.due, c) {
-		w.due = append(w.due, c)
+func (w *work) add(checks ...*check) {
+	for _, c := range checks {
+		if !slices.Contains(w.due, c) {
+			w.due = append(w.due, c)
+		}
 	}
 }
 
 // A scheduler compares two trees, and turns their differences into work.
 type scheduler struct {
 	*dependencies
-	// dangling says that the old tree has leafrefs that a new entry could mend.
+	// dangling says that the old tree has references that a new node could mend.
 	dangling bool
+	// shrank is set once a node, configured or default, may have gone.
+	shrank bool
 	// ancestors holds the work of the nodes being compared, by depth.
 	ancestors []*work
 }
 
+func schedule(d *dependencies, from, to *tree.Node, faults fault.List) *work {
+	s := scheduler{
+		dependencies: d,
+		dangling:     slices.ContainsFunc(faults, func(f fault.Fault) bool { return f.Rule == fault.Leafref || f.Rule == fault.Instance }),
+	}
+	w := s.compare(from, to)
+	if from != to {
+		w.add(d.global...)
+	}
+	if s.shrank || s.dangling {
+		w.add(d.instances...)
+	}
+	return w
+}
+
 func (s *scheduler) alert(changed *schema.Node, onlyGrew bool) {
+	s.shrank = s.shrank || s.decisive[changed]
 	for _, r := range s.readers[changed] {
 		if !r.seeking || !onlyGrew || s.dangling {
 			s.ancestors[r.scope].add(r.check)
@@ -66,6 +87,7 @@ func (s *scheduler) compare(from, to *tree.Node) *work {
 		switch either := cmp.Or(x, y); {
 		case either.Atomic():
 			if !identical(x, y) {
+				s.shrank = s.shrank || y == nil || y.Form() == tree.LeafList
 				s.alert(either.Schema(), false)
 			}
 		case either.Form() == tree.Inner:
@@ -87,6 +109,7 @@ func (s *scheduler) inner(parent *work, x, y *tree.Node) {
 	either := cmp.Or(x, y)
 	b := branch{either.Schema(), either.Key()}
 	if x == nil || y == nil {
+		s.shrank = s.shrank || y == nil || b.node.Implicit()
 		s.alert(b.node, x == nil && b.node.Kind == schema.List)
 		parent.attach(b, everything)
 	} else if w := s.compare(x, y); w.due != nil || w.below != nil {

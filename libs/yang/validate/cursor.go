@@ -23,7 +23,7 @@ type cursor struct {
 	blank bool
 	text  bool
 	// targets caches what the leafref paths that start here lead to.
-	targets map[targetQuery]map[string]bool
+	targets map[targetQuery]map[string][]*cursor
 }
 
 func (c *cursor) value() schema.Value {

@@ -19,8 +19,12 @@ type reader struct {
 // dependencies is worked out from the schema alone, so a validated tree needs no bookkeeping.
 type dependencies struct {
 	readers map[*schema.Node][]reader
-	// global holds the checks that could read anything, such as instance-identifiers.
+	// global holds the checks that could read anything.
 	global []*check
+	// instances holds the checks of instance-identifiers, which any node's going could break.
+	instances []*check
+	// decisive holds the nodes on which the existence of others depends.
+	decisive map[*schema.Node]bool
 }
 
 // A place is a schema node that an expression can reach, and the highest depth passed on the way.
@@ -33,6 +37,8 @@ type analysis struct {
 	*dependencies
 	check   *check
 	seeking bool
+	// deciding is set inside a when or choice.
+	deciding bool
 	// unbounded is set when the check could read anything.
 	unbounded bool
 	read      map[read]bool
@@ -45,7 +51,7 @@ type read struct {
 }
 
 func analyse(checks []*check) *dependencies {
-	d := &dependencies{readers: map[*schema.Node][]reader{}}
+	d := &dependencies{readers: map[*schema.Node][]reader{}, decisive: map[*schema.Node]bool{}}
 	for _, c := range checks {
 		a := &analysis{dependencies: d, check: c, read: map[read]bool{}, decided: map[place]bool{}}
 		c.reads(a, place{c.owner, c.owner.Depth})
@@ -57,10 +63,17 @@ func analyse(checks []*check) *dependencies {
 			d.global = append(d.global, c)
 		}
 	}
+	if d.global != nil {
+		// One of these may be a when, which would make every node decisive.
+		d.global, d.instances = append(d.global, d.instances...), nil
+	}
 	return d
 }
 
 func (a *analysis) depend(parent place, s *schema.Node) {
+	if a.deciding {
+		a.decisive[s] = true
+	}
 	if r := (read{place{s, parent.scope}, a.seeking}); !a.read[r] {
 		a.read[r] = true
 		a.readers[s] = append(a.readers[s], reader{a.check, parent.scope, a.seeking})
@@ -89,8 +102,8 @@ func (a *analysis) conditions(parent place, s *schema.Node) {
 		return
 	}
 	a.decided[self] = true
-	seeking := a.seeking
-	a.seeking = false
+	seeking, deciding := a.seeking, a.deciding
+	a.seeking, a.deciding = false, true
 	outermost := s
 	for outermost.Within != nil {
 		outermost = outermost.Within
@@ -107,7 +120,7 @@ func (a *analysis) conditions(parent place, s *schema.Node) {
 			a.expression(when.Expr, parent)
 		}
 	}
-	a.seeking = seeking
+	a.seeking, a.deciding = seeking, deciding
 }
 
 func (a *analysis) expression(e *schema.Expr, context place) []place {
@@ -120,8 +133,12 @@ func (a *analysis) referents(leaf place, seeking bool) (targets []place) {
 		return nil
 	}
 	for _, t := range leaf.node.Type.Alternatives() {
-		a.unbounded = a.unbounded || t.Base == schema.InstanceIdentifier
-		if t.Base == schema.Leafref {
+		switch {
+		case t.Base == schema.InstanceIdentifier && seeking:
+			a.instances = append(a.instances, a.check)
+		case t.Base == schema.InstanceIdentifier:
+			a.unbounded = true
+		case t.Base == schema.Leafref:
 			a.seeking = seeking
 			targets = append(targets, a.expression(t.Path, leaf)...)
 			a.seeking = false

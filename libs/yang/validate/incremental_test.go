@@ -7,6 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"keelson.dev/keelson/libs/yang"
 	"keelson.dev/keelson/libs/yang/internal/yangtest"
 	"keelson.dev/keelson/libs/yang/validate"
 )
@@ -19,7 +20,20 @@ func agree(t rapid.TB, incremental, full *validate.Result) {
 }
 
 func TestIncrementalEqualsFromScratch(t *testing.T) {
-	m := yangtest.Lab(t)
+	t.Run("lab", func(t *testing.T) { walk(t, yangtest.Lab(t)) })
+	// Lab has a rule that could read anything, which turns off a shortcut for instance-identifiers.
+	t.Run("references", func(t *testing.T) {
+		walk(t, yangtest.Load(t, yangtest.Module(`
+			leaf inst { type instance-identifier; }
+			leaf on { type boolean; } leaf lit { when "../on = 'true'"; type boolean; default true; }
+			container c { leaf-list d { type boolean; default true; } }
+			choice h { default a; leaf a { type boolean; default true; } leaf b { type boolean; } }
+			list l { key k; leaf k { type boolean; } leaf v { type boolean; default true; } leaf w { type empty; } }
+			leaf ref { type leafref { path /l/v; } must "deref(.)/../w"; }`)))
+	})
+}
+
+func walk(t *testing.T, m *yang.Model) {
 	v := validate.New(m.Schema)
 	yangtest.Check(t, m, func(t *rapid.T, g *yangtest.Generator) {
 		root := g.Tree(10)
@@ -38,7 +52,7 @@ func TestWorkDoesNotGrowWithTheTree(t *testing.T) {
 	m := yangtest.Load(t, yangtest.Module(`
 		list port { key name; leaf name { type uint16; } leaf mtu { type uint16; } leaf note { type string; }
 			list unit { key id; leaf id { type uint8; } leaf mtu { type uint16; must ". <= ../../mtu"; } } }
-		list member { key port; leaf port { type leafref { path /port/name; } } }`))
+		list member { key port; leaf port { type leafref { path /port/name; } } leaf any { type instance-identifier; } }`))
 	v := validate.New(m.Schema)
 	config := func(first, extra string) string {
 		var ports, members []string

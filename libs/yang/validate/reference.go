@@ -73,11 +73,12 @@ func compileLeafref(leaf *schema.Node, t *schema.Type) *leafref {
 	return ref
 }
 
-func (m *machine) resolves(ref *leafref, leaf *cursor) bool {
-	defer m.release(m.mark())
+// referents pushes the nodes that a leafref's value matches, and reports whether there are any.
+func (m *machine) referents(ref *leafref, leaf *cursor) bool {
 	if ref.candidates == nil {
 		return len(ref.referents(m, at(leaf))) > 0
 	}
+	start := m.mark()
 	var operands strings.Builder
 	for _, operand := range ref.operands {
 		for _, n := range operand(m, at(leaf)) {
@@ -86,18 +87,28 @@ func (m *machine) resolves(ref *leafref, leaf *cursor) bool {
 		operands.WriteByte(1)
 	}
 	anchor, query := leaf.ancestor(ref.depth), targetQuery{ref, operands.String()}
-	values, cached := anchor.targets[query]
+	byValue, cached := anchor.targets[query]
 	if !cached {
-		values = map[string]bool{}
+		byValue = map[string][]*cursor{}
 		for _, n := range ref.candidates(m, at(leaf)) {
-			values[n.value().Text] = true
+			byValue[n.value().Text] = append(byValue[n.value().Text], n.detached(anchor))
 		}
 		if anchor.targets == nil {
-			anchor.targets = map[targetQuery]map[string]bool{}
+			anchor.targets = map[targetQuery]map[string][]*cursor{}
 		}
-		anchor.targets[query] = values
+		anchor.targets[query] = byValue
 	}
-	return values[leaf.value().Text]
+	m.release(start)
+	m.set = append(m.set, byValue[leaf.value().Text]...)
+	return len(m.set) > start.set
+}
+
+// detached returns a copy that lasts as long as an ancestor does.
+func (c *cursor) detached(ancestor *cursor) *cursor {
+	if c.depth() == ancestor.depth() {
+		return ancestor
+	}
+	return &cursor{parent: c.parent.detached(ancestor), schema: c.schema, node: c.node, position: c.position}
 }
 
 // instance returns the node that an instance-identifier names, or nil.
@@ -143,7 +154,7 @@ func (m *machine) deref(leaf *cursor) {
 		return
 	}
 	for _, t := range accepting(leaf) {
-		if t.Base == schema.Leafref && len(m.leafrefs[t].referents(m, at(leaf))) > 0 || !isReference(t) {
+		if t.Base == schema.Leafref && m.referents(m.leafrefs[t], leaf) || !isReference(t) {
 			return
 		}
 		if t.Base == schema.InstanceIdentifier {
@@ -161,11 +172,12 @@ func (m *machine) checkReference(leaf *cursor) {
 	if leaf.node == nil {
 		return
 	}
+	defer m.release(m.mark())
 	var dangling *schema.Type
 	for _, t := range accepting(leaf) {
 		switch {
 		case !t.RequireInstance,
-			t.Base == schema.Leafref && m.resolves(m.leafrefs[t], leaf),
+			t.Base == schema.Leafref && m.referents(m.leafrefs[t], leaf),
 			t.Base == schema.InstanceIdentifier && m.instance(leaf) != nil:
 			return
 		}

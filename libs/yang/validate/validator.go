@@ -50,17 +50,7 @@ func (v *Validator) Validate(root *tree.Node) *Result { return v.run(root, nil, 
 // Revalidate returns what Validate would for another tree, but applies only the rules that can
 // read something that differs.
 func (r *Result) Revalidate(root *tree.Node) *Result {
-	s := scheduler{
-		dependencies: r.validator.dependencies(),
-		dangling:     slices.ContainsFunc(r.Faults, func(f fault.Fault) bool { return f.Rule == fault.Leafref || f.Rule == fault.Instance }),
-	}
-	w := s.compare(r.root, root)
-	if root != r.root {
-		for _, c := range s.global {
-			w.add(c)
-		}
-	}
-	return r.validator.run(root, r.findings, w)
+	return r.validator.run(root, r.findings, schedule(r.validator.dependencies(), r.root, root, r.Faults))
 }
 
 func (v *Validator) run(root *tree.Node, earlier *findings, w *work) *Result {

@@ -39,7 +39,12 @@ func (g *Generator) candidate(leaf *schema.Node, t *schema.Type) string {
 		}
 		return ""
 	case schema.InstanceIdentifier:
-		path, _ := g.Place(nil, pick(g, g.targets))
+		target := pick(g, g.targets)
+		path, ok := g.Place(nil, target)
+		if ok && target.Kind == schema.LeafList && target != leaf {
+			item, _ := g.Value(target)
+			path[len(path)-1].Keys = []schema.Value{item}
+		}
 		return path.InstanceIdentifier(nil)
 	case schema.String:
 		if len(t.Patterns) > 0 && g.oneIn(3) {

@@ -81,6 +81,7 @@ func TestCommands(t *testing.T) {
 		{"same name", "merge -f in", strings.Repeat(config("a", "", 1, "{}"), 2), "", "Error: in:12: Config default/a is also at in:2"},
 		{"typo", "merge -f in", strings.Replace(config("a", "", 1, "{}"), "priority", "priorty", 1), "", "Error: in:6: spec.priorty is not a field of a Config"},
 		{"wrong type", "merge -f in", strings.Replace(config("a", "", 7, "{}"), "7", "high", 1), "", "Error: in:6: spec.priority must be a whole number without quotes"},
+		{"misspelled kind", "merge -f in", "kind: config", "", `Error: in:1: kind is "config", but must be spelled Config or ConfigSet`},
 		{"other kind", "merge -f in", "kind: Target", "", "in:1: skipping a Target\nError: the input holds no Config"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

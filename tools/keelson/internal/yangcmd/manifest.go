@@ -83,6 +83,9 @@ func readConfig(doc document.Document) (*config, header, error) {
 		return refuse("kind", "the object has no kind; expected a Config manifest")
 	}
 	if h.Kind != "Config" && h.Kind != "ConfigSet" {
+		if strings.EqualFold(h.Kind, "Config") || strings.EqualFold(h.Kind, "ConfigSet") {
+			return refuse("kind", "kind is %q, but must be spelled Config or ConfigSet", h.Kind)
+		}
 		return nil, h, nil
 	}
 	if !slices.Contains(apiVersions, h.APIVersion) {
