@@ -87,6 +87,7 @@ func (c *controller) run(ctx context.Context, s *session) (err error) {
 	defer cancel()
 	defer c.contain(s, &err)
 	if s.Deleting() {
+		s.draft.conditions.remove(api.Stalled)
 		s.draft.conditions.set(api.Ready, false, api.ReasonDeleting, "cleaning up", s.draft.Object.GetMetadata().GetGeneration())
 		for _, f := range c.rt.families[c.kind.Token] {
 			if err := f.removeAll(ctx, s); err != nil {
