@@ -12,7 +12,6 @@ import (
 
 var (
 	toASCII = idna.New(idna.MapForLookup(), idna.StrictDomainName(false), idna.CheckHyphens(false), idna.BidiRule())
-	label   = regexp.MustCompile(`^[a-z0-9_]([a-z0-9_-]{0,61}[a-z0-9_])?$`)
 	zoneID  = regexp.MustCompile(`^([0-9a-f]{32}|/hostedzone/[A-Z0-9]{1,32})$`)
 )
 
@@ -26,7 +25,9 @@ func Zone(zone string) (string, error) {
 
 // IsZoneID reports whether a zone, as Zone returns it, is an ID: Cloudflare's, which is how
 // flipop's manifests name such zones, or Route 53's /hostedzone/ID. Record names are then always full.
-func IsZoneID(zone string) bool { return zoneID.MatchString(zone) }
+func IsZoneID(zone string) bool {
+	return !strings.Contains(zone, ".") && zoneID.MatchString(zone)
+}
 
 // Full returns the full name of a record in lower-case ASCII, without the last dot. The record
 // name is "@", or relative to the zone, or full. It is full if it ends in a dot or in the zone.
@@ -82,12 +83,14 @@ func canonical(name string) (string, error) {
 	if len(name) > 1024 {
 		return "", fmt.Errorf("the name has %d characters; DNS allows 253", len(name))
 	}
-	ascii, err := toASCII.ToASCII(strings.TrimSuffix(strings.TrimSpace(name), "."))
-	if err != nil {
-		return "", fmt.Errorf("%q is not a DNS name: %w", name, err)
-	}
-	for part := range strings.SplitSeq(ascii, ".") {
-		if !label.MatchString(part) {
+	ascii := strings.TrimSuffix(strings.TrimSpace(name), ".")
+	// Most names are canonical already, and every reconcile parses one. Punycode has to be checked.
+	if !isPlain(ascii) || strings.Contains(ascii, "xn--") {
+		var err error
+		if ascii, err = toASCII.ToASCII(ascii); err != nil {
+			return "", fmt.Errorf("%q is not a DNS name: %w", name, err)
+		}
+		if !isPlain(ascii) {
 			return "", fmt.Errorf("%q is not a DNS name: each part between dots needs 1 to 63 letters, digits, _ or inner hyphens, and only a record name's first part may be *", name)
 		}
 	}
@@ -95,4 +98,14 @@ func canonical(name string) (string, error) {
 		return "", fmt.Errorf("the name has %d characters; DNS allows 253", len(ascii))
 	}
 	return ascii, nil
+}
+
+func isPlain(name string) bool {
+	odd := func(c rune) bool { return (c < 'a' || c > 'z') && (c < '0' || c > '9') && c != '-' && c != '_' }
+	for part := range strings.SplitSeq(name, ".") {
+		if part == "" || len(part) > 63 || part[0] == '-' || part[len(part)-1] == '-' || strings.ContainsFunc(part, odd) {
+			return false
+		}
+	}
+	return true
 }

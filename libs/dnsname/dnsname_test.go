@@ -37,12 +37,18 @@ func TestEverySpellingMeansTheSameName(t *testing.T) {
 func TestBadNamesAreRefused(t *testing.T) {
 	for _, c := range [][2]string{
 		{"example.com", "www.other.org."}, {"example.com", "a..b"}, {"example.com", "a b"}, {"example.com", "a.*"},
-		{"example.com", "-a"}, {"example.com", ""}, {"example.com", "*."}, {"", "www"}, {".", "www"}, {"*.example.com", "www"}, {id, "www"},
+		{"example.com", "-a"}, {"example.com", "a-.b"}, {"example.com", "xn--0"}, {"example.com", ""}, {"example.com", "*."}, {"", "www"}, {".", "www"}, {"*.example.com", "www"}, {id, "www"},
 		{"/hostedzone/Z1PA6795UKMFR9", "@"}, {"/hostedzone/../x", "www.example.com"},
 		{"example.com", strings.Repeat("a", 64)}, {"example.com", strings.Repeat("abcd.", 49) + "a"},
 	} {
 		if got, err := dnsname.Full(c[0], c[1]); err == nil {
 			t.Errorf("Full(%q, %q) = %q, want an error", c[0], c[1], got)
 		}
+	}
+}
+
+func BenchmarkFull(b *testing.B) {
+	for b.Loop() {
+		_, _ = dnsname.Full("example.com", "web-12345")
 	}
 }
