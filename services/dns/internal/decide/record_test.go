@@ -77,6 +77,8 @@ func TestWhoMayWriteToAName(t *testing.T) {
 		"ours, beside a stray text":  {have: entry(mine, "a stray text"), steps: "+1.1.1.1"},
 		"hand-made":                  {have: entry("2.2.2.2"), conflict: "did not make"},
 		"hand-made and the same":     {have: entry("1.1.1.1"), conflict: "did not make"},
+		"hand-made twice over":       {have: entry("2.2.2.2", "2.2.2.2"), conflict: "did not make"},
+		"ours twice over":            {have: entry(mine, "1.1.1.1", "1.1.1.1"), steps: "-1.1.1.1"},
 		"hand-made, adopted":         {have: entry("2.2.2.2"), adopt: true, steps: "+me 2.2.2.2>1.1.1.1"},
 		"another installation's":     {have: entry(marker("theirs", "me"), "2.2.2.2"), adopt: true, conflict: "another Keelson installation"},
 		"a living object's":          {have: entry(marker("ours", "living"), "2.2.2.2"), adopt: true, conflict: "belongs to the DNSRecord c/n/living"},

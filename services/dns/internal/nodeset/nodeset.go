@@ -5,6 +5,7 @@ package nodeset
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"keelson.dev/keelson/libs/api"
 	"keelson.dev/keelson/libs/api/v1alpha1"
@@ -50,15 +51,23 @@ func (r *Reconciler) reconcile(ctx context.Context, run *run) error {
 	clusters, objection := r.observe(run)
 	want, objection := r.decide(run, clusters, objection)
 	child, err := r.act(ctx, run, clusters, want)
-	// Each change of a node would otherwise be two status events, of which the first says nothing.
-	if err != nil && reconcile.Reason(err) == api.ReasonProgressing {
-		err = cmp.Or(objection, reconcile.Unsettled(api.ReasonProgressing, "%w", err))
-	}
-	if !reconcile.IsFailure(err) {
-		err = cmp.Or(objection, err)
-	}
+	err = outcome(objection, child, err)
 	report(run, child, err)
 	return err
+}
+
+// outcome puts the set's own objection, if any, together with how its child fares.
+func outcome(objection error, child *v1alpha1.DNSRecord, err error) error {
+	switch ready := api.FindCondition(child.GetStatus().GetConditions(), api.Ready); {
+	case reconcile.IsFailure(err):
+		return err
+	case objection != nil && ready.GetMessage() != "" && ready.GetReason() != api.ReasonProgressing:
+		return fmt.Errorf("%w; besides, %s", objection, ready.GetMessage())
+	case objection == nil && err != nil && reconcile.Reason(err) == api.ReasonProgressing:
+		// Each change of a node would otherwise be two status events, of which the first says nothing.
+		return reconcile.Unsettled(api.ReasonProgressing, "%w", err)
+	}
+	return cmp.Or(objection, err)
 }
 
 // decide returns the child that is wanted, or nil if there is to be no new intent for it, and why
@@ -79,11 +88,11 @@ func (r *Reconciler) decide(run *run, clusters []decide.Cluster, objection error
 }
 
 func noAddresses(spec *v1alpha1.NodeDNSRecordSetSpec, keeps bool) error {
-	outcome := "the name is published once one does"
+	then := "the name is published once one does"
 	if keeps {
-		outcome = "the name keeps its last addresses"
+		then = "the name keeps its last addresses"
 	}
-	return reconcile.Waiting("NoMatchingNodes", "no node matches spec.match and has an address of type %s; %s", cmp.Or(spec.GetAddressType(), externalIP), outcome)
+	return reconcile.Waiting("NoMatchingNodes", "no node matches spec.match and has an address of type %s; %s", cmp.Or(spec.GetAddressType(), externalIP), then)
 }
 
 func (r *Reconciler) act(ctx context.Context, run *run, clusters []decide.Cluster, want *v1alpha1.DNSRecord) (*v1alpha1.DNSRecord, error) {

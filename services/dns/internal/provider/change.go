@@ -57,23 +57,25 @@ func (c Change) Steps() []Step {
 
 // steps has the deletions at its end.
 func (s SetChange) steps() (steps []Step) {
-	missing := make(map[string]*Record, len(s.After))
+	// A provider may hold one value twice, so each record is paired with one on the other side.
+	missing := make(map[string][]*Record, len(s.After))
 	for i := range s.After {
-		missing[s.After[i].Value] = &s.After[i]
+		missing[s.After[i].Value] = append(missing[s.After[i].Value], &s.After[i])
 	}
 	var spare []*Record
 	for i := range s.Before {
 		from := &s.Before[i]
-		to := missing[from.Value]
-		delete(missing, from.Value)
-		if to == nil {
+		same := missing[from.Value]
+		if len(same) == 0 {
 			spare = append(spare, from)
-		} else if to.TTL != from.TTL && !from.Proxied {
-			steps = append(steps, Step{from, to})
+			continue
+		}
+		if missing[from.Value] = same[1:]; same[0].TTL != from.TTL && !from.Proxied {
+			steps = append(steps, Step{from, same[0]})
 		}
 	}
 	for i := range s.After {
-		if to := &s.After[i]; missing[to.Value] != nil {
+		if to := &s.After[i]; slices.Contains(missing[to.Value], to) {
 			step := Step{To: to}
 			if len(spare) > 0 {
 				step.From, spare = spare[0], spare[1:]

@@ -64,7 +64,7 @@ type Zone interface {
 // Listing is a whole zone.
 type Listing struct {
 	Records Records
-	// Calls is what it cost.
+	// Calls is what it cost, even if it failed.
 	Calls int
 	// Torn says that the zone changed between pages, so that records may have been skipped.
 	Torn bool

@@ -100,11 +100,12 @@ func (s *site) write(ctx context.Context, v verdict) error {
 // object's is there and nothing has been sent that may yet arrive.
 func (s *site) note(v verdict) {
 	status := s.run.Object.GetStatus()
-	if v.served != nil {
+	// A marker alone is no reason to give up what is served elsewhere.
+	if v.served != nil && (len(v.served.GetAddresses()) > 0 || placeOf(status.GetPublished()) == s.place) {
 		confirm(status, v.served)
 		return
 	}
-	if forget(status, s.place); v.Change != nil {
+	if forget(status, s.place); v.Owned || v.Change != nil {
 		intend(status, s.place)
 	}
 }

@@ -123,7 +123,8 @@ func (z *Zone) listSince(ctx context.Context, since time.Time) *listed {
 		l.Listing, l.err = zone.List(ctx)
 		z.doubt(ctx, l.err)
 	}
-	if l.err == nil {
+	// Even a listing that never gets to its end shows that reading by name is cheaper.
+	if l.err == nil || int64(l.Calls) > z.listCalls.Load() {
 		z.client.listCalls.Add(int64(l.Calls) - z.listCalls.Swap(int64(l.Calls)))
 	}
 	if holdsForAll(ctx, l.err) {

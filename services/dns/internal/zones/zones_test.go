@@ -114,6 +114,18 @@ func TestALargeOrTornZoneIsReadByName(t *testing.T) {
 	})
 }
 
+func TestAZoneThatCannotBeListedToItsEndIsReadByName(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, zone := setUp(t, 9)
+		for _, s.failure = range []error{pause{}, nil} {
+			if _, err := zone("a").Read(t.Context(), "www"); !errors.Is(err, s.failure) {
+				t.Errorf("got %v", err)
+			}
+		}
+		s.expect(t, "list", "read")
+	})
+}
+
 func TestRoundsAreSpacedOutToFitTheBudget(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, zone := setUp(t, 5)

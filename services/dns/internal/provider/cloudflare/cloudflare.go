@@ -26,7 +26,7 @@ const (
 
 // Driver has the TTL range that every plan allows. Cloudflare states no bound on a set; ours is Route 53's.
 var Driver = provider.Driver{
-	Limits:  provider.Limits{MinTTL: 60, MaxTTL: 86400, PerType: 400, Batch: batchSize, ListCalls: 50},
+	Limits:  provider.Limits{MinTTL: 60, MaxTTL: 86400, PerType: 400, Batch: batchSize, ListCalls: 40},
 	Connect: connect,
 }
 

@@ -21,7 +21,7 @@ const pageSize = 200
 
 // Driver has no batches. The bound on a set is ours: each record is a call, of 250 in a minute.
 var Driver = provider.Driver{
-	Limits:  provider.Limits{MinTTL: 30, PerType: 100, ListCalls: 15},
+	Limits:  provider.Limits{MinTTL: 30, PerType: 100, ListCalls: 10},
 	Connect: connect,
 }
 

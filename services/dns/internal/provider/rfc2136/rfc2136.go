@@ -66,10 +66,13 @@ func (z *zone) Name() string { return z.name }
 func (z *zone) Read(ctx context.Context, name string) (entry provider.Entry, err error) {
 	err = z.with(ctx, func(s *session) error {
 		records := provider.Records{}
-		if err := z.readName(s, records, name, dns.TypeA, dns.TypeAAAA); err != nil {
+		marker := provider.MarkerName(z.name, name)
+		if err := z.readName(s, records, marker, false, dns.TypeTXT); err != nil {
 			return err
 		}
-		err := z.readName(s, records, provider.MarkerName(z.name, name), dns.TypeTXT)
+		// No wildcard answers for a name that has another below it.
+		exists := strings.HasSuffix(marker, "."+name) && len(provider.OfType(records[marker], provider.TXT)) > 0
+		err := z.readName(s, records, name, exists, dns.TypeA, dns.TypeAAAA)
 		entry = records.Entry(z.name, name)
 		return err
 	})
@@ -77,7 +80,7 @@ func (z *zone) Read(ctx context.Context, name string) (entry provider.Entry, err
 }
 
 // readName adds the records that are at the name itself.
-func (z *zone) readName(s *session, into provider.Records, name string, types ...uint16) error {
+func (z *zone) readName(s *session, into provider.Records, name string, exists bool, types ...uint16) error {
 	var answers []dns.RR
 	for _, typ := range types {
 		query := new(dns.Msg).SetQuestion(name+".", typ)
@@ -102,7 +105,8 @@ func (z *zone) readName(s *session, into provider.Records, name string, types ..
 			break
 		}
 	}
-	if len(answers) == 0 {
+	if exists || len(answers) == 0 {
+		add(into, answers)
 		return nil
 	}
 	// An answer may have come from a wildcard. A prerequisite is never met by one (RFC 2136,
