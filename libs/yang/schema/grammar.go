@@ -90,20 +90,20 @@ var fixedArguments = map[string][]string{
 	"yang-version": {"1", "1.1"}, "deviate": {"not-supported", "add", "replace", "delete"},
 }
 
-func (s *statement) checkForm() {
+func (s *statement) checkForm(hasArgument bool) {
 	if s.parent != nil {
 		if _, ok := grammar()[s.parent.keyword].single[s.keyword]; !ok {
 			s.refuse("%q is not a statement that %s can hold", s.keyword, s.parent.keyword)
 		}
 	}
-	if !s.source.HasArgument && s.keyword != "input" && s.keyword != "output" {
+	if !hasArgument && s.keyword != "input" && s.keyword != "output" {
 		s.refuse("%s needs an argument", s.keyword)
 	}
 	if allowed := fixedArguments[s.keyword]; allowed != nil && !slices.Contains(allowed, s.arg) {
 		s.refuse("%s is %q, but must be %s", s.keyword, s.arg, strings.Join(allowed, " or "))
 	}
 	_, isNode := kinds[s.keyword]
-	if named := isNode || s.parent == nil || s.keyword == "identity"; named && s.source.HasArgument && !isIdentifier(s.arg) {
+	if named := isNode || s.parent == nil || s.keyword == "identity"; named && hasArgument && !isIdentifier(s.arg) {
 		s.refuse("%q is not a valid name for a %s", s.arg, s.keyword)
 	}
 }

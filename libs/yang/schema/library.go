@@ -14,8 +14,9 @@ import (
 
 // A file is one revision of a module or submodule.
 type file struct {
-	top      *statement
-	revision string
+	name, text string
+	top        *statement
+	revision   string
 	// prefixes maps the file's own prefix, the empty one and those of its imports to module files.
 	prefixes map[string]*file
 	// parts holds a module's own file and its submodules.
@@ -113,8 +114,8 @@ func (l *library) parse(p string) *file {
 	if len(tops) != 1 || tops[0].Keyword != "module" && tops[0].Keyword != "submodule" {
 		refuse("%s:1: a file must hold exactly one module or submodule", name)
 	}
-	f := &file{}
-	f.top = f.convert(tops[0], nil)
+	f := &file{name: name, text: text}
+	f.top = f.convert(tops[0], nil, 0)
 	for r := range f.top.subs.all("revision") {
 		f.revision = max(f.revision, r.arg)
 	}

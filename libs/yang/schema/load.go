@@ -69,6 +69,7 @@ func Load(fsys fs.FS, opts Options) (s *Schema, err error) {
 	for _, revisions := range lib.read {
 		for _, f := range revisions {
 			f.top.dissolve()
+			f.text = ""
 		}
 	}
 	return c.schema, nil

@@ -21,7 +21,8 @@ type statement struct {
 	definitions map[definition]*statement
 	// syntax is set for must, when and path.
 	syntax xpath.Expr
-	source *goyang.Statement
+	// ordinal is the place among the substatements of the parent.
+	ordinal int
 }
 
 type definition struct{ keyword, name string }
@@ -58,7 +59,18 @@ type refusal struct{ error }
 func refuse(format string, args ...any) { panic(refusal{fmt.Errorf(format, args...)}) }
 
 func (s *statement) refuse(format string, args ...any) {
-	refuse("%s: %w", s.source.Location(), fmt.Errorf(format, args...))
+	refuse("%s: %w", s.reparsed().Location(), fmt.Errorf(format, args...))
+}
+
+// reparsed finds the statement's position for an error. Keeping goyang's trees for that would
+// double the memory that loading takes.
+func (s *statement) reparsed() *goyang.Statement {
+	if s.parent != nil {
+		return s.parent.reparsed().SubStatements()[s.ordinal]
+	}
+	// The text has parsed before.
+	tops, _ := goyang.Parse(s.file.text, s.file.name)
+	return tops[0]
 }
 
 func (s *statement) isExtension() bool { return strings.Contains(s.keyword, ":") }
@@ -105,14 +117,18 @@ func (s *statement) definition(keyword string) *statement {
 	return nil
 }
 
-func (f *file) convert(source *goyang.Statement, parent *statement) *statement {
-	s := &statement{keyword: source.Keyword, arg: source.Argument, parent: parent, file: f, source: source}
+func (f *file) convert(source *goyang.Statement, parent *statement, ordinal int) *statement {
+	// Copies, unlike slices of the text, do not keep the whole file alive in a Schema.
+	s := &statement{keyword: strings.Clone(source.Keyword), arg: strings.Clone(source.Argument), parent: parent, file: f, ordinal: ordinal}
 	if s.isExtension() {
 		return s
 	}
-	s.checkForm()
-	for _, sub := range source.SubStatements() {
-		c := f.convert(sub, s)
+	s.checkForm(source.HasArgument)
+	for i, sub := range source.SubStatements() {
+		c := f.convert(sub, s, i)
+		if c.keyword == "description" || c.keyword == "reference" {
+			continue
+		}
 		if c.keyword == "typedef" || c.keyword == "grouping" {
 			s.define(c)
 		}

@@ -48,6 +48,9 @@ func readData(file string, in io.Reader) ([]byte, error) {
 			return nil, err
 		}
 		defer f.Close()
+		if info, err := f.Stat(); err == nil && info.Size() > codec.MaxBytes {
+			return nil, fmt.Errorf("%s is larger than %d MiB", file, codec.MaxBytes>>20)
+		}
 		in = f
 	}
 	return io.ReadAll(io.LimitReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), codec.MaxBytes+1))
