@@ -21,13 +21,13 @@ func TestACrashAtAnyPointOfGrowingNeitherLeaksNorDoubles(t *testing.T) {
 			for _, loseState := range []bool{false, true} {
 				on(t, v, func(t *testing.T, s *sim) {
 					s.addNodes(3, "")
-					s.crashIn = point
+					s.crashIn.Store(int32(point))
 					p := s.apply("web", &spec{DesiredIps: 3})
 					p.pass()
-					if reached = s.crashIn == 0; loseState {
+					if reached = s.crashIn.Load() == 0; loseState {
 						p.status = nil
 					}
-					s.crashIn = 0
+					s.crashIn.Store(0)
 					s.run(time.Minute)
 					p.wantOn(1, 2, 3)
 					if s.wantAddresses(3); len(p.status.GetAllocated()) != 3 {
@@ -45,7 +45,7 @@ func TestACrashAtAnyPointOfDeletingLeavesNothing(t *testing.T) {
 			on(t, v, func(t *testing.T, s *sim) {
 				theirs := s.Reserve(s.region)
 				p := s.settled(&spec{Ips: []string{theirs}, DesiredIps: 3, DeletionPolicy: "Delete"}, 3)
-				s.crashIn = point
+				s.crashIn.Store(int32(point))
 				p.delete()
 				s.run(time.Minute)
 				if want := map[string]int{theirs: 1}; len(s.pools) > 0 || !maps.Equal(s.Holders(), want) {

@@ -201,7 +201,7 @@ func TestGraceAndCoolOffSurviveARestart(t *testing.T) {
 func TestACrashJustAfterAnAssignmentDoesNotSkipTheCoolOff(t *testing.T) {
 	on(t, digitalOcean, func(t *testing.T, s *sim) {
 		p := s.settled(&spec{DesiredIps: 2, AssignmentCoolOffSeconds: 20}, 4)
-		s.crashIn = 2
+		s.crashIn.Store(2)
 		s.setReady(1, false)
 		s.setReady(2, false)
 		s.run(time.Minute)

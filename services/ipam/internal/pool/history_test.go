@@ -71,7 +71,7 @@ func (h *history) actions() map[string]func(*rapid.T) {
 		"move pod":     func(t *rapid.T) { node(t).group = groups.Draw(t, "group") },
 		"delete node":  func(t *rapid.T) { node(t).deleted = true },
 		"add node":     func(t *rapid.T) { h.addNode(groups.Draw(t, "group"), h.region, groups.Draw(t, "zone")) },
-		"crash":        func(t *rapid.T) { h.crashIn = rapid.IntRange(1, 8).Draw(t, "steps") },
+		"crash":        func(t *rapid.T) { h.crashIn.Store(rapid.Int32Range(1, 8).Draw(t, "steps")) },
 		"change owner": func(t *rapid.T) { p := somePool(t); p.replica, p.since = 1-p.replica, time.Now() },
 		"detach by hand": func(t *rapid.T) {
 			for ip := range somePool(t).status.GetIps() {
@@ -198,7 +198,7 @@ func (*history) count(p *simPool, holders map[string]int, machine int) (n int) {
 // converge ends the faults, and checks that all comes to rest where it should.
 func (h *history) converge() {
 	h.Wire().ClearFaults()
-	h.crashIn = 0
+	h.crashIn.Store(0)
 	h.watch(10 * time.Minute)
 	holders, owned := h.Holders(), map[string]int{}
 	for _, p := range h.pools {

@@ -79,14 +79,9 @@ func (p *simPool) pass() {
 		run = pool.Finish
 	}
 	r := run(context.Background(), p.input(), p)
-	s.mu.Lock()
-	crashed := s.crashed
-	s.mu.Unlock()
 	switch {
-	case crashed:
+	case s.crashed.Load():
 		time.Sleep(time.Second)
-		s.mu.Lock()
-		defer s.mu.Unlock()
 		s.restart()
 		return
 	case p.deleting && r.Err == nil && r.Problem.Reason == "":

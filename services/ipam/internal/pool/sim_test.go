@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -70,10 +70,9 @@ type sim struct {
 	// around makes each pass that run finds due.
 	around func(p *simPool, pass func())
 
-	mu sync.Mutex
 	// crashIn counts down calls and checkpoints. The replica dies just after the last one.
-	crashIn int
-	crashed bool
+	crashIn atomic.Int32
+	crashed atomic.Bool
 }
 
 type simNode struct {
@@ -116,7 +115,8 @@ func (s *sim) addAccount(name string) wire.AddressCloud {
 
 // restart forgets all but the stored statuses.
 func (s *sim) restart() {
-	s.crashed, s.crashIn = false, 0
+	s.crashIn.Store(0)
+	s.crashed.Store(false)
 	for i := range s.replicas {
 		s.replicas[i] = providers.NewRegistry(pool.DefaultTiming.Check)
 	}
@@ -129,11 +129,9 @@ var errCrashed = errors.New("the replica has died")
 
 // alive reports whether the replica lives to take one more step.
 func (s *sim) alive() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	was := !s.crashed
-	if s.crashIn--; s.crashIn == 0 {
-		s.crashed = true
+	was := !s.crashed.Load()
+	if s.crashIn.Add(-1) == 0 {
+		s.crashed.Store(true)
 	}
 	return was
 }
