@@ -55,14 +55,14 @@ func (c *Config) setup(env *host.Env) error {
 	nats := mirror.Bus{Runtime: rt, Cluster: name, Fence: lead.fence}
 
 	publisher := facts.New(nats, cluster, bound.Verify)
-	syncer := objects.New(nats, cluster, events, secrets.New(nats, cluster, events, env.Installation.SealKey))
+	syncer := objects.New(nats, cluster, events, secrets.New(nats, cluster, events, env.Installation.SealKey), publisher.Synced)
 	annotator := annotate.New(client, publisher.Nodes, syncer.Records, rt.Log)
 
 	lead.fit = []*gate.Gate{bound.Bound, publisher.Nodes.Up, publisher.Pods.Up}
 	// The duties are apart so that trouble with a CRD or a Secret cannot stop a failover.
 	lead.duties = []duty{
 		{"publishing facts", publisher.Needs(), publisher.Run},
-		{"carrying objects over", append(syncer.Needs(), publisher.Synced), syncer.Run},
+		{"carrying objects over", syncer.Needs(), syncer.Run},
 		{"annotating nodes", annotator.Needs(), annotator.Run},
 	}
 	rt.Go(bound.Run)

@@ -70,7 +70,7 @@ func (a *Annotator) Needs() []*gate.Gate { return []*gate.Gate{a.nodes.Up, a.rec
 
 // Run keeps the annotations right until the context ends.
 func (a *Annotator) Run(ctx context.Context) error {
-	queue := work.NewQueue(a.log)
+	queue := work.NewQueue(a.log, work.Patient)
 	defer queue.Stop()
 	defer a.nodes.Notify(queue.Add)()
 	defer a.records.Listen(func(pool api.Key, old, now *objects.Record) {

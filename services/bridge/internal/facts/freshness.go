@@ -75,7 +75,7 @@ func (p *Publisher) Run(ctx context.Context) error {
 
 // newLane listens before it looks for differences, so that it misses none.
 func (p *Publisher) newLane(cache *kube.Cache[*Fact]) (l lane, stop func()) {
-	l.Queue = work.NewQueue(p.bus.Log)
+	l.Queue = work.NewQueue(p.bus.Log, bus.PulseEvery)
 	l.publish = func(ctx context.Context, key api.Key) error { return p.publish(ctx, cache, key) }
 	changed := func(key api.Key) {
 		if key.Kind != cache.Kind.Token {

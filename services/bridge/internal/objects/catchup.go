@@ -12,7 +12,7 @@ import (
 
 // catchUp publishes the intents that are due, in order, with their finalizers put on side by side
 // a little ahead. Whatever fails is left to the queues, which get every key afterwards.
-func (s *Syncer) catchUp(ctx context.Context, keys []api.Key) {
+func (s *Syncer) catchUp(ctx context.Context) {
 	type job struct {
 		state
 		step
@@ -21,7 +21,7 @@ func (s *Syncer) catchUp(ctx context.Context, keys []api.Key) {
 	ahead := make(chan job, s.bus.Workers)
 	go func() {
 		defer close(ahead)
-		for _, st := range s.backlog(keys) {
+		for _, st := range s.backlog() {
 			// The backlog may be minutes old by now.
 			st = s.observe(st.key)
 			if j := (job{st, st.decide(time.Now()), make(chan bool, 1)}); j.intent != nil && ctx.Err() == nil {
@@ -40,8 +40,8 @@ func (s *Syncer) catchUp(ctx context.Context, keys []api.Key) {
 	}
 }
 
-func (s *Syncer) backlog(keys []api.Key) (due []state) {
-	for _, key := range keys {
+func (s *Syncer) backlog() (due []state) {
+	for _, key := range s.keys() {
 		if st := s.observe(key); st.resource != nil && st.decide(time.Now()).intent != nil {
 			due = append(due, st)
 		}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -30,13 +31,17 @@ type Syncer struct {
 	secrets   *secrets.Carrier
 	resources map[string]*kube.Cache[*resource]
 	intents   *mirror.Mirror[intent]
+	// synced is open once the facts are there, which no intent goes ahead of.
+	synced *gate.Gate
+	// caughtUp lets the queues publish. Until then they only write back, and catchUp publishes.
+	caughtUp atomic.Bool
 }
 
 // New declares the syncer's caches and mirrors.
-func New(b mirror.Bus, cluster kube.Watched, events *kube.Recorder, carrier *secrets.Carrier) *Syncer {
+func New(b mirror.Bus, cluster kube.Watched, events *kube.Recorder, carrier *secrets.Carrier, synced *gate.Gate) *Syncer {
 	all := api.Key{Cluster: b.Cluster}
 	s := &Syncer{
-		bus: b, client: cluster.Client, events: events, secrets: carrier, resources: map[string]*kube.Cache[*resource]{},
+		bus: b, client: cluster.Client, events: events, secrets: carrier, synced: synced, resources: map[string]*kube.Cache[*resource]{},
 		Records: mirror.New(b, bus.Source{Stream: bus.State, Filter: bus.StateSpace.Filter(all)}, parseRecord),
 		intents: mirror.New(b, bus.Source{Stream: bus.Intents, Filter: bus.IntentSpace.Filter(all)}, parseIntent),
 	}
@@ -75,26 +80,38 @@ func (s *Syncer) Run(ctx context.Context) error {
 		}
 	}
 	for token := range s.resources {
-		queues[token] = work.NewQueue(s.bus.Log)
+		queues[token] = work.NewQueue(s.bus.Log, work.Patient)
 		defer queues[token].Stop()
 	}
 	defer s.intents.Notify(add)()
 	defer s.Records.Notify(add)()
+	for token, cache := range s.resources {
+		defer cache.Notify(add)()
+		queues[token].Start(ctx, s.bus.Workers, s.sync)
+	}
+	addAll := func() {
+		for _, key := range s.keys() {
+			add(key)
+		}
+	}
+	// Statuses do not wait for the facts: they may be saying that those are stale.
+	addAll()
+	gate.While(ctx, []*gate.Gate{s.synced}, func(ctx context.Context) {
+		s.catchUp(ctx)
+		s.caughtUp.Store(ctx.Err() == nil)
+		defer s.caughtUp.Store(false)
+		addAll()
+		<-ctx.Done()
+	})
+	return nil
+}
+
+func (s *Syncer) keys() []api.Key {
 	keys := s.Records.Keys()
 	for _, cache := range s.resources {
-		defer cache.Notify(add)()
 		keys = append(keys, cache.Keys()...)
 	}
-	keys = table.Union(keys)
-	s.catchUp(ctx, keys)
-	for _, key := range keys {
-		add(key)
-	}
-	for _, queue := range queues {
-		queue.Start(ctx, s.bus.Workers, s.sync)
-	}
-	<-ctx.Done()
-	return nil
+	return table.Union(keys)
 }
 
 func (s *Syncer) observe(key api.Key) state {
@@ -118,6 +135,9 @@ func (s *Syncer) sync(ctx context.Context, key api.Key) error {
 		}
 		st.last = s.intents.Get(key)
 		next = st.decide(time.Now())
+	}
+	if next.intent != nil && !s.caughtUp.Load() {
+		return nil
 	}
 	if ok, err := s.patch(ctx, st, next); !ok {
 		return err

@@ -104,7 +104,7 @@ func (c *Carrier) Refer(before, now []api.Key) {
 
 // Start publishes what differs, and keeps doing so until the context ends and stop is called.
 func (c *Carrier) Start(ctx context.Context) (stop func()) {
-	queue := work.NewQueue(c.bus.Log)
+	queue := work.NewQueue(c.bus.Log, work.Patient)
 	stops := []func(){c.shared.Notify(queue.Add), c.values.Notify(queue.Add), c.tombstones.Notify(queue.Add), c.users.Listen(func(key api.Key, old, now int) {
 		if old == 0 || now == 0 {
 			queue.Add(key)

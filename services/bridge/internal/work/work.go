@@ -42,9 +42,12 @@ type Queue struct {
 	waiting, running map[api.Key]time.Time
 }
 
-// NewQueue returns a queue, which must be stopped.
-func NewQueue(log *zap.Logger) *Queue {
-	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[api.Key](10*time.Millisecond, 10*time.Second)
+// Patient is the longest pause between two attempts at a key for which nothing else waits.
+const Patient = 10 * time.Second
+
+// NewQueue returns a queue, which must be stopped. The pause after a failure doubles up to maxPause.
+func NewQueue(log *zap.Logger, maxPause time.Duration) *Queue {
+	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[api.Key](10*time.Millisecond, maxPause)
 	return &Queue{keys: workqueue.NewTypedRateLimitingQueue(backoff), log: log, waiting: map[api.Key]time.Time{}, running: map[api.Key]time.Time{}}
 }
 
