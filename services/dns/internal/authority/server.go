@@ -7,26 +7,21 @@ import (
 	"errors"
 	"io"
 	"net"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
-
-	"golang.org/x/net/ipv4"
-	"golang.org/x/net/ipv6"
 )
 
 const (
 	// tcpIdle bounds the wait for a whole query, and for the client to take its answer.
 	tcpIdle        = 10 * time.Second
 	maxConnections = 1024
-	udpQueueBytes  = 4 << 20
 )
 
 // Server answers from a Table on one port, over UDP and TCP.
 type Server struct {
 	table *Table
-	udp   *net.UDPConn
+	udp   []*net.UDPConn
 	tcp   net.Listener
 }
 
@@ -38,22 +33,14 @@ func Listen(address string, table *Table) (*Server, error) {
 		if err != nil {
 			return nil, err
 		}
-		at := tcp.Addr().(*net.TCPAddr)
-		udp, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(at.AddrPort()))
-		if err != nil {
-			tcp.Close()
-			if port != "0" || attempt == 20 {
-				return nil, err
-			}
-			continue
+		udp, err := listenUDP(tcp.Addr().(*net.TCPAddr).AddrPort())
+		if err == nil {
+			return &Server{table: table, udp: udp, tcp: tcp}, nil
 		}
-		// The kernel may grant less, and a socket takes only its own families' options.
-		_ = udp.SetReadBuffer(udpQueueBytes)
-		if at.IP.IsUnspecified() {
-			_ = ipv4.NewPacketConn(udp).SetControlMessage(ipv4.FlagDst, true)
-			_ = ipv6.NewPacketConn(udp).SetControlMessage(ipv6.FlagDst, true)
+		tcp.Close()
+		if port != "0" || attempt == 20 {
+			return nil, err
 		}
-		return &Server{table: table, udp: udp, tcp: tcp}, nil
 	}
 }
 
@@ -63,50 +50,17 @@ func (s *Server) Address() string { return s.tcp.Addr().String() }
 // Serve answers until the context ends, and then closes the port and all connections.
 func (s *Server) Serve(ctx context.Context) {
 	var running sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), 4) {
-		running.Go(s.serveUDP)
+	// More readers of one socket would only wait for each other's locks.
+	for _, conn := range s.udp {
+		running.Go(func() { s.serveUDP(conn) })
 	}
 	running.Go(func() { s.accept(ctx, &running) })
 	<-ctx.Done()
-	s.udp.Close()
+	for _, conn := range s.udp {
+		conn.Close()
+	}
 	s.tcp.Close()
 	running.Wait()
-}
-
-func (s *Server) serveUDP() {
-	request, control := make([]byte, 4096), make([]byte, 128)
-	var response []byte
-	for {
-		size, controlSize, _, client, err := s.udp.ReadMsgUDPAddrPort(request, control)
-		if errors.Is(err, net.ErrClosed) {
-			return
-		} else if err != nil {
-			continue
-		}
-		if response = s.table.Answer(response, request[:size], UDP); len(response) > 0 {
-			// A client that gets no answer asks again.
-			_, _, _ = s.udp.WriteMsgUDPAddrPort(response, replySource(control[:controlSize]), client)
-		}
-	}
-}
-
-// replySource makes an answer leave from the address that was asked. On a machine with several,
-// such as one that holds a floating IP, the client would drop an answer from another.
-func replySource(control []byte) []byte {
-	if len(control) == 0 {
-		return nil
-	}
-	var v4 ipv4.ControlMessage
-	var v6 ipv6.ControlMessage
-	if v6.Parse(control) == nil && v6.Dst != nil {
-		if v6.Dst.To4() == nil {
-			return (&ipv6.ControlMessage{Src: v6.Dst}).Marshal()
-		}
-		v4.Dst = v6.Dst
-	} else if v4.Parse(control) != nil {
-		return nil
-	}
-	return (&ipv4.ControlMessage{Src: v4.Dst}).Marshal()
 }
 
 func (s *Server) accept(ctx context.Context, running *sync.WaitGroup) {

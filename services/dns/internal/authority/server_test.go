@@ -10,10 +10,23 @@ import (
 	"keelson.dev/keelson/services/dns/internal/authority"
 )
 
-func TestOnePortAnswersUDPAndPipelinedTCPUntilStopped(t *testing.T) {
+func TestOnePortAnswersPipelinedUDPAndTCPUntilStopped(t *testing.T) {
 	server, err := authority.Listen("127.0.0.1:0", sample(t))
 	if err != nil {
 		t.Fatal(err)
+	}
+	// These wait in the socket, and so are read as one batch. The first is a response, which gets none.
+	udp, err := dns.Dial("udp", server.Address())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer udp.Close()
+	for i, name := range []string{"example.com", "forty.example.com", "www.example.com"} {
+		request := question(name, dns.TypeA)
+		request.Response = i == 0
+		if err := udp.WriteMsg(request); err != nil {
+			t.Fatal(err)
+		}
 	}
 	ctx, stop := context.WithCancel(t.Context())
 	stopped := make(chan struct{})
@@ -22,9 +35,11 @@ func TestOnePortAnswersUDPAndPipelinedTCPUntilStopped(t *testing.T) {
 		close(stopped)
 	}()
 
-	reply, _, err := (&dns.Client{Timeout: time.Minute}).Exchange(question("forty.example.com", dns.TypeA), server.Address())
-	if err != nil || !reply.Truncated {
-		t.Fatalf("over UDP: %v, %v", reply, err)
+	_ = udp.SetDeadline(time.Now().Add(time.Minute))
+	for _, want := range []int{0, 2} {
+		if reply, err := udp.ReadMsg(); err != nil || len(reply.Answer) != want || reply.Truncated != (want == 0) {
+			t.Fatalf("over UDP: %v, %v; want %d answers", reply, err, want)
+		}
 	}
 	conn, err := dns.Dial("tcp", server.Address())
 	if err != nil {
