@@ -13,14 +13,20 @@ type Page struct {
 	More  bool
 }
 
-// Pager fetches a page, counted from 1, of the records at a name, or of all if the name is empty.
-// It gives Read and List to providers that page by number.
-type Pager func(ctx context.Context, name string, number int) (Page, error)
+// Pager is the reading half of a Zone, for providers that page by number.
+type Pager struct {
+	Zone string
+	// Fetch returns a page, counted from 1, of the records at a name, or of all if the name is empty.
+	Fetch func(ctx context.Context, name string, number int) (Page, error)
+}
+
+// Name is Zone.Name.
+func (p Pager) Name() string { return p.Zone }
 
 // Read is Zone.Read.
-func (p Pager) Read(ctx context.Context, zone, name string) (Entry, error) {
+func (p Pager) Read(ctx context.Context, name string) (Entry, error) {
 	listing := Listing{Records: Records{}}
-	for _, at := range []string{name, MarkerName(zone, name)} {
+	for _, at := range []string{name, MarkerName(p.Zone, name)} {
 		if err := p.fetch(ctx, &listing, at); err != nil {
 			return Entry{}, err
 		}
@@ -28,7 +34,7 @@ func (p Pager) Read(ctx context.Context, zone, name string) (Entry, error) {
 	if listing.Torn {
 		return Entry{}, errors.New("the records changed while they were being read")
 	}
-	return listing.Records.Entry(zone, name), nil
+	return listing.Records.Entry(p.Zone, name), nil
 }
 
 // List is Zone.List.
@@ -42,7 +48,7 @@ func (p Pager) List(ctx context.Context) (Listing, error) {
 func (p Pager) fetch(ctx context.Context, into *Listing, name string) error {
 	seen, total := map[string]bool{}, 0
 	for number, count := 1, 0; count <= MaxListed; number++ {
-		page, err := p(ctx, name, number)
+		page, err := p.Fetch(ctx, name, number)
 		if err != nil {
 			return err
 		}

@@ -70,12 +70,15 @@ func (c *client) zone(info zoneInfo) (provider.Zone, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &zone{c, "/zones/" + url.PathEscape(info.ID) + "/dns_records", name}, nil
+	z := &zone{client: c, path: "/zones/" + url.PathEscape(info.ID) + "/dns_records"}
+	z.Pager = provider.Pager{Zone: name, Fetch: z.page}
+	return z, nil
 }
 
 type zone struct {
-	client     *client
-	path, name string
+	provider.Pager
+	client *client
+	path   string
 }
 
 // record leaves out what is empty, which a patch then keeps as it is.
@@ -88,16 +91,6 @@ type record struct {
 	Proxied bool   `json:"proxied,omitempty"`
 }
 
-func (z *zone) Name() string { return z.name }
-
-func (z *zone) Read(ctx context.Context, name string) (provider.Entry, error) {
-	return provider.Pager(z.page).Read(ctx, z.name, name)
-}
-
-func (z *zone) List(ctx context.Context) (provider.Listing, error) {
-	return provider.Pager(z.page).List(ctx)
-}
-
 func (z *zone) page(ctx context.Context, name string, number int) (provider.Page, error) {
 	query := url.Values{"page": {strconv.Itoa(number)}, "per_page": {strconv.Itoa(pageSize)}}
 	if name != "" {
@@ -107,7 +100,7 @@ func (z *zone) page(ctx context.Context, name string, number int) (provider.Page
 	page := provider.Page{Total: reply.Info.Total, More: number < reply.Info.Pages}
 	for _, r := range reply.Result {
 		// Names in other scripts may come back in Unicode.
-		if ascii, err := dnsname.Full(z.name, r.Name+"."); err == nil {
+		if ascii, err := dnsname.Full(z.Zone, r.Name+"."); err == nil {
 			r.Name = ascii
 		}
 		page.Records = append(page.Records, provider.Record{Name: r.Name, Type: r.Type, Value: r.Content, TTL: r.TTL, ID: r.ID, Proxied: r.Proxied})

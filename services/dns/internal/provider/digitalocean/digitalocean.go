@@ -43,22 +43,14 @@ func (c client) Open(_ context.Context, name string) (provider.Zone, error) {
 	if dnsname.IsZoneID(name) {
 		return nil, fmt.Errorf("%w: DigitalOcean knows zones by name, not by ID", provider.ErrNoZone)
 	}
-	return &zone{c, name}, nil
+	z := &zone{client: c}
+	z.Pager = provider.Pager{Zone: name, Fetch: z.page}
+	return z, nil
 }
 
 type zone struct {
+	provider.Pager
 	client
-	name string
-}
-
-func (z *zone) Name() string { return z.name }
-
-func (z *zone) Read(ctx context.Context, name string) (provider.Entry, error) {
-	return provider.Pager(z.page).Read(ctx, z.name, name)
-}
-
-func (z *zone) List(ctx context.Context) (provider.Listing, error) {
-	return provider.Pager(z.page).List(ctx)
 }
 
 // page makes the request itself, because godo's own method drops the list's total.
@@ -68,7 +60,7 @@ func (z *zone) page(ctx context.Context, name string, number int) (provider.Page
 		// The filter takes the full name, although records have the relative one.
 		query.Set("name", name)
 	}
-	request, err := z.api.NewRequest(ctx, http.MethodGet, "v2/domains/"+url.PathEscape(z.name)+"/records?"+query.Encode(), nil)
+	request, err := z.api.NewRequest(ctx, http.MethodGet, "v2/domains/"+url.PathEscape(z.Zone)+"/records?"+query.Encode(), nil)
 	if err != nil {
 		return provider.Page{}, err
 	}
@@ -84,7 +76,7 @@ func (z *zone) page(ctx context.Context, name string, number int) (provider.Page
 	}
 	page := provider.Page{Total: reply.Meta.Total, More: !reply.Links.IsLastPage()}
 	for _, r := range reply.Records {
-		full := strings.TrimPrefix(r.Name+"."+z.name, "@.")
+		full := strings.TrimPrefix(r.Name+"."+z.Zone, "@.")
 		page.Records = append(page.Records, provider.Record{Name: full, Type: r.Type, Value: r.Data, TTL: int32(r.TTL), ID: strconv.Itoa(r.ID)})
 	}
 	return page, nil
@@ -104,22 +96,22 @@ func (z *zone) Apply(ctx context.Context, changes []provider.Change) error {
 
 func (z *zone) take(ctx context.Context, step provider.Step) error {
 	if step.From == nil {
-		_, _, err := z.api.Domains.CreateRecord(ctx, z.name, z.spell(step.To))
+		_, _, err := z.api.Domains.CreateRecord(ctx, z.Zone, z.spell(step.To))
 		return err
 	}
 	id, err := strconv.Atoi(step.From.ID)
 	switch {
 	case err != nil:
 	case step.To == nil:
-		_, err = z.api.Domains.DeleteRecord(ctx, z.name, id)
+		_, err = z.api.Domains.DeleteRecord(ctx, z.Zone, id)
 	default:
-		_, _, err = z.api.Domains.EditRecord(ctx, z.name, id, z.spell(step.To))
+		_, _, err = z.api.Domains.EditRecord(ctx, z.Zone, id, z.spell(step.To))
 	}
 	return err
 }
 
 func (z *zone) spell(r *provider.Record) *godo.DomainRecordEditRequest {
-	return &godo.DomainRecordEditRequest{Type: r.Type, Name: dnsname.Relative(r.Name, z.name), Data: r.Value, TTL: int(r.TTL)}
+	return &godo.DomainRecordEditRequest{Type: r.Type, Name: dnsname.Relative(r.Name, z.Zone), Data: r.Value, TTL: int(r.TTL)}
 }
 
 func explain(err error) error {
