@@ -7,6 +7,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"keelson.dev/keelson/libs/api"
+	"keelson.dev/keelson/libs/bus"
 )
 
 const (
@@ -111,4 +114,13 @@ func (in ingress) awaitFailover(from string, down ...string) (to string) {
 	ip := ".status.ips." + strings.ReplaceAll(in.ip, ".", `\.`)
 	in.awaitField("pool/web", "{"+ip+".state} on {"+ip+".nodeName}.", "active on "+to+".")
 	return to
+}
+
+func nodeKey(name string) api.Key {
+	return api.Key{Kind: "node", Cluster: api.DefaultCluster, Name: name}
+}
+
+func (s *scene) nodeFact(name string) bus.Entry {
+	s.Helper()
+	return s.last(bus.Facts, bus.FactSpace.Subject(nodeKey(name)))
 }

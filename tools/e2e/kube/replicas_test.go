@@ -6,8 +6,6 @@ import (
 	"syscall"
 	"testing"
 
-	"keelson.dev/keelson/libs/api"
-	"keelson.dev/keelson/libs/bus"
 	"keelson.dev/keelson/tools/lab/peer"
 )
 
@@ -26,15 +24,14 @@ func TestE2ETheStandbyTakesOverAndAResumedHolderUndoesNothing(t *testing.T) {
 	s.apply(record("www2", "192.0.2.2"))
 	next := in.awaitFailover(failed)
 	s.awaitDNS("www2", "192.0.2.2")
-	node := bus.FactSpace.Subject(api.Key{Kind: "node", Cluster: api.DefaultCluster, Name: failed})
-	fact, intent := s.last(bus.Facts, node).Seq, s.lastIntent("dnsrecord", "www2").Seq
+	fact, intent := s.nodeFact(failed).Seq, s.lastIntent("dnsrecord", "www2").Seq
 
 	first.Signal(syscall.SIGCONT)
 	first.await("/metrics", "\nkeelson_bridge_active 0")
 	second.Kill()
 	s.setReady(next, "False")
 	in.awaitFailover(next, failed)
-	if f, i := s.last(bus.Facts, node).Seq, s.lastIntent("dnsrecord", "www2").Seq; f != fact || i != intent {
+	if f, i := s.nodeFact(failed).Seq, s.lastIntent("dnsrecord", "www2").Seq; f != fact || i != intent {
 		t.Errorf("the resumed replica wrote again: the fact went from %d to %d, the intent from %d to %d", fact, f, intent, i)
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/miekg/dns"
 
 	"keelson.dev/keelson/libs/api"
-	"keelson.dev/keelson/libs/api/v1alpha1"
 	"keelson.dev/keelson/libs/bus"
 	"keelson.dev/keelson/libs/match"
 	"keelson.dev/keelson/tools/lab/peer"
@@ -44,8 +43,7 @@ func (in ingress) holdsThrough(begin, end func()) {
 	unchanged := in.watchOutside()
 	begin()
 	in.awaitStatus("False " + match.ReasonStale)
-	key := api.Key{Kind: api.KindFor[*v1alpha1.Node]().Token, Cluster: api.DefaultCluster, Name: in.holder()}
-	_, err := world.client.Conn.Append(in.ctx, bus.FactTombstone(key))
+	_, err := world.client.Conn.Append(in.ctx, bus.FactTombstone(nodeKey(in.holder())))
 	in.must(err)
 	end()
 	in.awaitStatus("True")
@@ -101,9 +99,7 @@ func TestE2ENothingMovesWhileTheBridgeIsHalfSynced(t *testing.T) {
 	free := s.jam()
 	s.setReady(failed, "False")
 	s.startBridge()
-	s.until("the Node's fact", `"status":"False"`, func() string {
-		return string(s.last(bus.Facts, bus.FactSpace.Subject(api.Key{Kind: "node", Cluster: api.DefaultCluster, Name: failed})).Data)
-	})
+	s.until("the Node's fact", `"status":"False"`, func() string { return string(s.nodeFact(failed).Data) })
 	in.awaitStatus("has not finished catching up")
 	s.awaitField("pool/web", readyReason, match.ReasonStale)
 	unchanged()
@@ -151,4 +147,17 @@ func TestE2EAnEmptyAPIServerDeletesNothing(t *testing.T) {
 	s.awaitDNS("nodes", s.addresses()...)
 	s.awaitDNS("www", in.ip)
 	unchanged()
+}
+
+func TestE2EAMissingCRDIsNamedAndDoesNotStopTheFacts(t *testing.T) {
+	s := newScene(t)
+	b := s.startBridge()
+	s.kubectl("delete", "crd", "dnsrecords.keelson.dev")
+	b.await("/readyz", "watching dnsrecords: their CustomResourceDefinition is missing; apply deploy/crds")
+	s.addNodes(1)
+	for name := range s.nodes {
+		s.until("the Node's fact", name, func() string { return string(s.nodeFact(name).Data) })
+	}
+	s.must(world.kube.InstallCRDs(s.ctx))
+	s.must(b.AwaitReady(s.ctx))
 }

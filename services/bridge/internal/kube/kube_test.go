@@ -72,12 +72,13 @@ func names(c *Cache[string]) string {
 	return strings.Join(all, " ")
 }
 
-func TestACacheListsEveryPageAndThenFollowsTheWatch(t *testing.T) {
+func TestACacheListsEveryPageAndThenGoesFromWatchToWatch(t *testing.T) {
 	c := newServer(t, func(_ *server, w http.ResponseWriter, r *http.Request) {
 		switch q := r.URL.Query(); {
 		case q.Get("watch") == "true" && q.Get("resourceVersion") == "9":
-			fmt.Fprintln(w, `{"type":"ADDED","object":{"metadata":{"name":"c"}}}`, `{"type":"BOOKMARK","object":{"metadata":{"resourceVersion":"11"}}}`,
-				`{"type":"DELETED","object":{"metadata":{"name":"a"}}}`, `{"type":"ERROR","object":{"code":410,"message":"too old"}}`)
+			fmt.Fprintln(w, `{"type":"ADDED","object":{"metadata":{"name":"c"}}}`, `{"type":"BOOKMARK","object":{"metadata":{"resourceVersion":"11"}}}`)
+		case q.Get("watch") == "true" && q.Get("resourceVersion") == "11":
+			fmt.Fprintln(w, `{"type":"DELETED","object":{"metadata":{"name":"a"}}}`, `{"type":"ERROR","object":{"code":410,"message":"too old"}}`)
 		case q.Get("continue") == "":
 			fmt.Fprint(w, `{"metadata":{"resourceVersion":"9","continue":"more"},"items":[{"metadata":{"name":"a"}}]}`)
 		default:

@@ -140,13 +140,14 @@ func (c *Cache[V]) page(ctx context.Context, uid, token string) (p page, err err
 	return p, err
 }
 
-// watch returns the version to go on from when the server ends the watch in good order.
-func (c *Cache[V]) watch(ctx context.Context, uid, version string) (string, error) {
-	life, began := watchLife+rand.N(watchLife), time.Now()
+// watch returns the version to go on from when the server ends the watch in good order, as it does
+// after a time, and in a burst of changes. A watch that ends at once and empty is a failure.
+func (c *Cache[V]) watch(ctx context.Context, uid, from string) (string, error) {
+	life, began, version := watchLife+rand.N(watchLife), time.Now(), from
 	ctx, cancel := context.WithTimeout(ctx, life+probeTimeout)
 	defer cancel()
 	body, err := c.from.read(ctx, uid, path(c.Kind, ""), url.Values{
-		"labelSelector": {c.selector}, "watch": {"true"}, "resourceVersion": {version},
+		"labelSelector": {c.selector}, "watch": {"true"}, "resourceVersion": {from},
 		"allowWatchBookmarks": {"true"}, "timeoutSeconds": {strconv.Itoa(int(life.Seconds()))},
 	})
 	if err != nil {
@@ -161,7 +162,7 @@ func (c *Cache[V]) watch(ctx context.Context, uid, version string) (string, erro
 	for events := jsontext.NewDecoder(body); err == nil; {
 		if err = json.UnmarshalDecode(events, &event); err == nil {
 			_, version, err = c.apply(event.Type, event.Object)
-		} else if errors.Is(err, io.EOF) && time.Since(began) > time.Second {
+		} else if errors.Is(err, io.EOF) && (version != from || time.Since(began) > time.Second) {
 			return version, nil
 		}
 	}
@@ -181,15 +182,15 @@ func (c *Cache[V]) apply(event string, raw []byte) (key api.Key, version string,
 	key = api.Key{Kind: c.Kind.Token, Cluster: c.from.Cluster, Namespace: meta.Namespace, Name: meta.Name}
 	// kubectl keeps a copy of the whole object there, with a Secret's values.
 	delete(meta.Annotations, "kubectl.kubernetes.io/last-applied-configuration")
-	var value V
-	switch {
-	case event == "BOOKMARK" || key.Check() != nil:
-		return key, meta.ResourceVersion, nil
-	case event != "DELETED":
-		if value, err = c.decode(key, meta, raw); err != nil {
-			return key, "", fmt.Errorf("%s: %w", key, err)
+	// A bookmark has no name.
+	if key.Check() == nil {
+		var value V
+		if event != "DELETED" {
+			if value, err = c.decode(key, meta, raw); err != nil {
+				return key, "", fmt.Errorf("%s: %w", key, err)
+			}
 		}
+		c.Set(key, value)
 	}
-	c.Set(key, value)
 	return key, meta.ResourceVersion, nil
 }
