@@ -92,5 +92,7 @@ func explain(err error) error {
 	case refusal.ErrorCode() == "Throttling", refusal.ErrorCode() == "PriorRequestNotComplete":
 		return busy{refusal.ErrorCode()}
 	}
-	return fmt.Errorf("AWS answered %.100s: %.500s", refusal.ErrorCode(), message(refusal))
+	// After its first line, a complaint about the signature repeats the request, with the session token.
+	cause, _, _ := strings.Cut(message(refusal), "\n")
+	return fmt.Errorf("AWS answered %.100s: %.500s", refusal.ErrorCode(), cause)
 }

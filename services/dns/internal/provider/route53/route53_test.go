@@ -47,6 +47,14 @@ func TestAliasesAndWeightedSetsAreObstacles(t *testing.T) {
 	}
 }
 
+func TestARequestThatAWSRepeatsStaysOutOfTheError(t *testing.T) {
+	fake := providertest.Route53(t)
+	fake.Front.Inject(wire.Fault{Status: http.StatusForbidden, Code: "SignatureDoesNotMatch", Message: "Check the key.\n\nx-amz-security-token:session"})
+	if _, err := open(t, fake); err == nil || err.Error() != "AWS answered SignatureDoesNotMatch: Check the key." {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestThrottlingIsAPauseAndIsNotRetried(t *testing.T) {
 	for _, code := range []string{"Throttling", "PriorRequestNotComplete"} {
 		fake := providertest.Route53(t)
