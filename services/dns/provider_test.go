@@ -211,6 +211,21 @@ func TestA429PausesAllCallsHoweverManyNodesChange(t *testing.T) {
 	r.awaitSet(witness, api.ReasonReconciled, ips(1, 2, 3, 4, 5, 6)...)
 }
 
+func TestAFailedNodeLeavesTheSetWhenBulkWorkHasSpentTheBudget(t *testing.T) {
+	t.Parallel()
+	fake, r := providertest.DigitalOcean(t), newRig(t)
+	r.Config.Accounts.Defaults[account.DigitalOcean] = fake.Account
+	r.Config.Accounts.Limits[account.DigitalOcean] = []budget.Limit{{Calls: 20, Per: time.Hour}}
+	r.start()
+	set := nodeSet("www", account.DigitalOcean, nil)
+	r.Publish(node(1, true), node(2, true), set)
+	r.awaitSet(set, api.ReasonReconciled, ips(1, 2)...)
+	r.refused(record("bulk", account.DigitalOcean, "bulk", ips(1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12)...), "RateLimited", "budget is spent")
+	r.Publish(node(1, false))
+	r.awaitSet(set, api.ReasonReconciled, ip(2))
+	expect(t, fake, www, "A", ip(2))
+}
+
 func TestHundredsOfZonesStayUnderTheRateLimitAndSurviveA429(t *testing.T) {
 	t.Parallel()
 	const zones, limit, window = 200, 250, 500 * time.Millisecond
