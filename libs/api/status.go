@@ -34,6 +34,9 @@ const (
 	ReasonAbandoned = "Abandoned"
 )
 
+// NothingLeft is the last message of an object that has cleaned up all that it held.
+const NothingLeft = "nothing is left behind"
+
 // Holder is a kind that holds things outside Keelson. The last status of a deleted or abandoned
 // object names those that are left.
 type Holder interface {

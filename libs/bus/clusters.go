@@ -24,6 +24,9 @@ type Cluster struct {
 	PulseAge time.Duration
 }
 
+// Alive reports whether the bridge has a recent pulse.
+func (c Cluster) Alive() bool { return c.Pulsed && c.PulseAge < PulseTimeout }
+
 // Clusters returns the clusters that have, or had, a bridge.
 func (c *Conn) Clusters(ctx context.Context) ([]Cluster, error) {
 	clusters := map[string]Cluster{}

@@ -18,7 +18,7 @@ const (
 	OriginHeader   = "Keelson-Origin"
 	TakeOverHeader = "Keelson-Take-Over"
 	UrgentHeader   = "Keelson-Urgent"
-	// TimeHeader keeps the time of an intent's first publication through a restore.
+	// TimeHeader keeps the time of a message's first publication through a restore.
 	TimeHeader = "Keelson-Time"
 )
 
@@ -131,7 +131,7 @@ func ParseIntent(e Entry) (Intent, error) {
 		return Intent{}, fmt.Errorf("a %s is not published as an intent", kind.Name)
 	}
 	in := Intent{
-		Key: key, Data: e.Data, Position: PositionOf(e), Time: e.Time, Origin: Direct,
+		Key: key, Data: e.Data, Position: PositionOf(e), Time: e.FirstTime(), Origin: Direct,
 		Op:       Op(cmp.Or(header(e.Header, OpHeader), string(Apply))),
 		Urgent:   space == ChildSpace && e.Header.Get(UrgentHeader) == "true",
 		TakeOver: header(e.Header, TakeOverHeader) == "true",
@@ -141,9 +141,6 @@ func ParseIntent(e Entry) (Intent, error) {
 	origin := Origin(header(e.Header, OriginHeader))
 	if _, child := origin.Parent(key); origin == Bridge || (child && space != IntentSpace) {
 		in.Origin = origin
-	}
-	if first, err := time.Parse(time.RFC3339Nano, e.Header.Get(TimeHeader)); err == nil {
-		in.Time = first
 	}
 	return in, nil
 }

@@ -35,6 +35,16 @@ type Entry struct {
 // Gone reports whether the subject has no message.
 func (e Entry) Gone() bool { return e.Seq == 0 }
 
+// FirstTime is Time, but for a message that has been restored it is the time of the original.
+func (e Entry) FirstTime() time.Time {
+	if text := e.Header.Get(TimeHeader); text != "" {
+		if first, err := time.Parse(time.RFC3339Nano, text); err == nil {
+			return first
+		}
+	}
+	return e.Time
+}
+
 // NewMsg returns a message that headers can be set on.
 func NewMsg(subject string, data []byte) *nats.Msg {
 	return &nats.Msg{Subject: subject, Data: data, Header: nats.Header{}}

@@ -35,10 +35,15 @@ type Access struct {
 
 func accessPath() string { return filepath.Join(Dir(), "nats.json") }
 
+// ErrNeverRun says that the folder has no Access.
+var ErrNeverRun = errors.New("no Keelson has run")
+
 // ReadAccess returns what `keelson up` wrote last.
 func ReadAccess() (a Access, err error) {
 	data, err := os.ReadFile(accessPath())
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return a, fmt.Errorf("%w in %s: start one with `keelson up`, or set KEELSON_HOME or NATS_URL", ErrNeverRun, Dir())
+	} else if err != nil {
 		return a, err
 	}
 	if err := json.Unmarshal(data, &a); err != nil {
@@ -66,9 +71,6 @@ func Connection() (bus.Options, error) {
 	url := os.Getenv("NATS_URL")
 	if url == "" {
 		a, err := ReadAccess()
-		if errors.Is(err, fs.ErrNotExist) {
-			err = fmt.Errorf("no Keelson has run in %s: start one with `keelson up`, or set KEELSON_HOME or NATS_URL", Dir())
-		}
 		return bus.Options{URL: a.URL, User: a.User, Password: a.Password}, err
 	}
 	opts := bus.Options{URL: url, User: os.Getenv("NATS_USER"), Password: os.Getenv("NATS_PASSWORD"), Creds: os.Getenv("NATS_CREDS"), CA: os.Getenv("NATS_CA")}

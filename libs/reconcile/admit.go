@@ -34,6 +34,11 @@ func parsePending(in bus.Intent, maxPayload int64) *pending {
 	return p
 }
 
+// storedAt is by the server's clock, and not by a header that a producer could set.
+func (p *pending) storedAt() *timestamppb.Timestamp {
+	return timestamppb.New(time.Unix(0, p.Position.Time).Truncate(time.Microsecond))
+}
+
 // draft is a record on its way to being stored. It owns its object.
 type draft struct {
 	bus.Record
@@ -90,7 +95,7 @@ func (d *draft) admit(in *pending) {
 	case bus.Delete, bus.Abandon:
 		d.conditions.remove(api.Accepted)
 		if meta.DeletionTimestamp == nil {
-			meta.DeletionTimestamp = timestamppb.New(in.Time)
+			meta.DeletionTimestamp = in.storedAt()
 		}
 		d.abandon = d.abandon || in.Op == bus.Abandon
 		d.Deleted = !d.InForce()
@@ -133,7 +138,7 @@ func (d *draft) accept(in *pending) {
 	if in.Origin != bus.Bridge || meta.GetUid() == "" || meta.GetGeneration() <= 0 {
 		meta.Uid, meta.CreationTimestamp, meta.Generation = was.GetUid(), was.GetCreationTimestamp(), was.GetGeneration()
 		if !d.InForce() {
-			meta.Uid, meta.CreationTimestamp = newUID(), timestamppb.New(in.Time.Truncate(time.Microsecond))
+			meta.Uid, meta.CreationTimestamp = newUID(), in.storedAt()
 		}
 		if !d.InForce() || !api.SameSpec(old, obj) {
 			meta.Generation++

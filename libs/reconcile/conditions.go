@@ -62,7 +62,7 @@ func (d *draft) bury(reason string, left []string) {
 	if holder, ok := d.Object.(api.Holder); ok {
 		left = append(holder.Holds(), left...)
 	}
-	message := "nothing is left behind"
+	message := api.NothingLeft
 	if len(left) > 0 {
 		message = "left behind: " + strings.Join(left, "; ")
 	}

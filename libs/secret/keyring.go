@@ -21,15 +21,14 @@ type Keyring struct {
 	pairs []nkeys.KeyPair
 }
 
-// NewKey returns the text of a keyring with one new key.
-func NewKey() (string, error) {
+// NewKeyring returns a keyring with one new key.
+func NewKeyring() (*Keyring, error) {
 	pair, err := nkeys.CreateCurveKeys()
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	id, _ := pair.PublicKey()
-	seed, err := pair.Seed()
-	return fmt.Sprintf("%s # private; opens what is sealed to %s\n", seed, id), err
+	id, err := pair.PublicKey()
+	return &Keyring{ids: []string{id}, pairs: []nkeys.KeyPair{pair}}, err
 }
 
 // ParseKeyring reads one key from each line. A # starts a comment.
@@ -69,10 +68,15 @@ func LoadKeyring(path string) (*Keyring, error) {
 // CreateKeyring writes a file with a new key, unless there is one, and reads the file. Processes
 // that do this at once get the same key.
 func CreateKeyring(path string) (*Keyring, error) {
-	text, err := NewKey()
+	k, err := NewKeyring()
 	if err != nil {
 		return nil, err
 	}
+	return k.SaveIfAbsent(path)
+}
+
+// SaveIfAbsent writes the keyring to a file, unless there is one, and reads the file.
+func (k *Keyring) SaveIfAbsent(path string) (*Keyring, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
@@ -81,7 +85,7 @@ func CreateKeyring(path string) (*Keyring, error) {
 		return nil, err
 	}
 	defer os.Remove(f.Name())
-	_, err = f.WriteString(text)
+	_, err = f.WriteString(k.Export())
 	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
 		return nil, err
 	}
@@ -100,9 +104,9 @@ func (k *Keyring) Has(id string) bool { return k != nil && slices.Contains(k.ids
 // Export returns the private keys as ParseKeyring reads them.
 func (k *Keyring) Export() string {
 	var b strings.Builder
-	for _, pair := range k.pairs {
+	for i, pair := range k.pairs {
 		seed, _ := pair.Seed()
-		b.WriteString(string(seed) + "\n")
+		fmt.Fprintf(&b, "%s # private; opens what is sealed to %s\n", seed, k.ids[i])
 	}
 	return b.String()
 }

@@ -36,7 +36,7 @@ type Config struct {
 
 // Flags declares the service's flags.
 func (c *Config) Flags(fs *pflag.FlagSet) {
-	fs.StringVar(&c.Listen, "dns", cmp.Or(c.Listen, "127.0.0.1:5353"), "`host:port` of the builtin DNS server; empty for none")
+	fs.StringVar(&c.Listen, "dns", cmp.Or(c.Listen, "127.0.0.1:1053"), "`host:port` of the builtin DNS server; empty for none")
 	fs.Var(&c.Zones, "dns-zone", "a zone that builtin serves, and who may have names in it; repeat for more (default any zone, for anyone)")
 	fs.StringSliceVar(&c.NameServers, "dns-name-servers", c.NameServers, "`names` for builtin's NS and SOA records (default ns.ZONE)")
 	fs.Var(&c.Clusters, "dns-share-cluster", "a cluster, or *, and who may name it in match.clusters; repeat for more (default nobody from outside it)")

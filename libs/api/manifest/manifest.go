@@ -40,7 +40,9 @@ func Parse(docs []document.Document, opts Options) ([]Item, error) {
 	index := map[api.Key]int{}
 	for _, doc := range docs {
 		item, err := parse(doc, opts)
-		if err != nil {
+		if errors.Is(err, errNamespace) {
+			continue
+		} else if err != nil {
 			faults = append(faults, locate(item, err)...)
 		} else if i, twice := index[item.Key]; !twice {
 			index[item.Key] = len(items)
@@ -58,6 +60,9 @@ func Parse(docs []document.Document, opts Options) ([]Item, error) {
 	return items, nil
 }
 
+// errNamespace marks a document that files for kubectl often have. Keelson's namespaces need no making.
+var errNamespace = errors.New("a Namespace")
+
 func parse(doc document.Document, opts Options) (Item, error) {
 	item := Item{Source: doc}
 	var head struct {
@@ -65,6 +70,9 @@ func parse(doc document.Document, opts Options) (Item, error) {
 	}
 	if err := json.Unmarshal(doc.JSON, &head); err != nil || head.Kind == "" {
 		return item, errors.New("the document has no kind; a manifest has apiVersion, kind and metadata")
+	}
+	if head.Kind == "Namespace" {
+		return item, errNamespace
 	}
 	kind, err := api.FindKind(head.Kind)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -104,6 +105,13 @@ type logger struct {
 
 func (l *logger) Noticef(format string, v ...any) { l.Debugf(format, v...) }
 func (l *logger) Tracef(format string, v ...any)  { l.Debugf(format, v...) }
+
+// Warnf drops the advice to hash the password, which lies in a private file beside the data anyway.
+func (l *logger) Warnf(format string, v ...any) {
+	if !strings.HasPrefix(format, "Plaintext passwords") {
+		l.SugaredLogger.Warnf(format, v...)
+	}
+}
 
 func (l *logger) Fatalf(format string, v ...any) {
 	select {

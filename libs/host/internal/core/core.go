@@ -3,10 +3,12 @@
 package core
 
 import (
+	"context"
 	"time"
 
 	"keelson.dev/keelson/libs/account"
 	"keelson.dev/keelson/libs/api/v1alpha1"
+	"keelson.dev/keelson/libs/bus"
 	"keelson.dev/keelson/libs/reconcile"
 	"keelson.dev/keelson/libs/secret"
 	"keelson.dev/keelson/libs/secret/vault"
@@ -31,9 +33,18 @@ type core struct {
 func Setup(rt *reconcile.Runtime, cfg Config) {
 	c := &core{Config: cfg, rt: rt}
 	reconcile.Register(rt, reconcile.Controller[*v1alpha1.Provider]{Reconcile: c.checkProvider, Cleanup: c.releaseProvider})
+	rt.Sole("keeping the streams", c.keepStreams)
 	rt.Sole("tending secrets", c.tendSecrets)
 	rt.Sole("reporting stray intents", c.reportStrays)
 	rt.Sole("dropping the facts of silent clusters", c.dropSilentClusters)
+}
+
+// keepStreams makes again the streams that no feed would miss, such as the history of statuses.
+func (c *core) keepStreams(ctx context.Context) (err error) {
+	for err == nil && bus.Sleep(ctx, 5*time.Second) {
+		err = c.rt.Conn.Ensure(ctx)
+	}
+	return err
 }
 
 // patience returns when to look again at something that has been waited for since a time.
