@@ -4,6 +4,8 @@ SHELL := bash
 TOOLS := bin/tools
 export KEELSON_PEERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/keelson/peers
 export AWS_EC2_METADATA_DISABLED := true
+# Property tests draw the same cases every time. RAPID_SEED=0 draws new ones.
+export RAPID_SEED ?= 1
 WITH_PEERS := PATH="$(CURDIR)/$(TOOLS):$(KEELSON_PEERS)/bin:$$PATH" KEELSON_BIN="$(CURDIR)/bin"
 GENERATED := libs/api/v1alpha1/*.pb.go deploy/crds
 
@@ -17,7 +19,7 @@ run:
 	@exec bin/keelson-lab demo
 
 test:
-	go test -p 2 ./...
+	go test -p 2 -parallel 8 ./...
 
 e2e: build peers
 	$(WITH_PEERS) go test -tags e2e -count 1 -p 1 -timeout $(or $(TIMEOUT),15m) -run '^TestE2E$(ONLY)' $(FLAGS) \

@@ -68,6 +68,16 @@ func (p *Process) Kill() {
 	<-p.done
 }
 
+// Stop asks the process to end, and kills it if it has not after a while.
+func (p *Process) Stop(patience time.Duration) {
+	p.Signal(syscall.SIGTERM)
+	select {
+	case <-p.done:
+	case <-time.After(patience):
+		p.Kill()
+	}
+}
+
 // Tail returns the end of the process's output.
 func (p *Process) Tail() string {
 	data, _ := os.ReadFile(p.log)
@@ -106,16 +116,29 @@ const firstPort, portRange = 10000, 22000
 // FreeAddress returns a loopback address whose port is free for TCP and UDP.
 func FreeAddress() string {
 	for {
-		address := "127.0.0.1:" + strconv.Itoa(firstPort+int(nextPort.Add(1))%portRange)
-		tcp, err := net.Listen("tcp", address)
-		if err != nil {
-			continue
-		}
-		udp, err := net.ListenPacket("udp", address)
-		tcp.Close()
-		if err == nil {
-			udp.Close()
+		if address := "127.0.0.1:" + strconv.Itoa(firstPort+int(nextPort.Add(1))%portRange); isFree(address) {
 			return address
 		}
 	}
+}
+
+// PreferAddress returns an address if it is free, and otherwise one that is.
+func PreferAddress(address string) string {
+	if isFree(address) {
+		return address
+	}
+	return FreeAddress()
+}
+
+func isFree(address string) bool {
+	tcp, err := net.Listen("tcp", address)
+	if err != nil {
+		return false
+	}
+	defer tcp.Close()
+	udp, err := net.ListenPacket("udp", address)
+	if err == nil {
+		udp.Close()
+	}
+	return err == nil
 }
