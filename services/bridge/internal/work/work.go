@@ -3,6 +3,7 @@ package work
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"time"
 
@@ -16,13 +17,18 @@ import (
 // Func brings one key up to date.
 type Func func(context.Context, api.Key) error
 
-// Each runs do for the keys, a number of them at once, until one fails.
+// Each runs do for the keys, a number of them at once, until one fails. The error names that key.
 func Each(ctx context.Context, keys []api.Key, workers int, do Func) error {
 	g, inner := errgroup.WithContext(ctx)
 	g.SetLimit(workers)
 	for _, key := range keys {
 		if inner.Err() == nil {
-			g.Go(func() error { return do(inner, key) })
+			g.Go(func() error {
+				if err := do(inner, key); err != nil {
+					return fmt.Errorf("%s: %w", key, err)
+				}
+				return nil
+			})
 		}
 	}
 	if err := g.Wait(); err != nil {

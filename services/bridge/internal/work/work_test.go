@@ -37,3 +37,11 @@ func TestLagCountsThroughFailuresUntilAKeySucceeds(t *testing.T) {
 		}
 	})
 }
+
+func TestEachNamesTheKeyThatFailed(t *testing.T) {
+	keys := []api.Key{{Kind: "pod", Namespace: "web", Name: "big"}}
+	err := work.Each(t.Context(), keys, 1, func(context.Context, api.Key) error { return errors.New("refused") })
+	if err == nil || err.Error() != "Pod web/big: refused" {
+		t.Errorf("got %v", err)
+	}
+}
