@@ -12,7 +12,7 @@ GENERATED := libs/api/v1alpha1/*.pb.go deploy/crds
 .PHONY: build run test e2e conformance bench lint generate peers
 
 build:
-	go build -o bin/ ./tools/keelson ./tools/lab/cmd/... ./services/*/cmd/...
+	go build -o bin/ ./tools/keelson ./tools/lab/cmd/... ./services/*/cmd/*
 
 run:
 	go build -o bin/ ./tools/keelson ./tools/lab/cmd/...
