@@ -65,6 +65,7 @@ func (h *Host) Run(ctx context.Context) (err error) {
 		}
 		defer stop()
 	}
+	h.cfg.Log.Info("starting", zap.String("replica", h.cfg.Replica))
 	conn, err := bus.Connect(h.cfg.NATS)
 	if err != nil {
 		return err

@@ -95,6 +95,24 @@ func TestASecretAndItsProviderOutlastTheirLastUser(t *testing.T) {
 	})
 }
 
+func TestASecretSurvivesTheLossOfItsStream(t *testing.T) {
+	t.Parallel()
+	s := hosttest.New(t)
+	first := s.Start(signIn)
+	objects := tenantAccount(t)
+	s.Converge(append(objects, user("", "mine"))...)
+	if err := s.Conn.JS.DeleteStream(bustest.Context(t), string(bus.Secrets)); err != nil {
+		t.Fatal(err)
+	}
+	bustest.Eventually(t, "the Secret to be written again", func() bool {
+		_, err := s.Get(bustest.Context(t), s.Key(objects[0]))
+		return err == nil
+	})
+	first.Stop()
+	s.Start(signIn)
+	s.Converge(user("", "mine"))
+}
+
 func TestTheOperatorsAccountServesOnlyWhomAndWhatItIsTold(t *testing.T) {
 	t.Parallel()
 	s := hosttest.New(t)

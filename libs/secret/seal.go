@@ -126,8 +126,11 @@ func Tombstone(key api.Key) *nats.Msg { return bus.NewMsg(Subject(key)+deletedSu
 func Erasure(subject string) *nats.Msg {
 	msg := bus.NewMsg(subject, nil)
 	msg.Header.Set(bus.OpHeader, erase)
-	return bus.Expire(msg, time.Minute)
+	return bus.Expire(msg, ErasureLife)
 }
+
+// ErasureLife is how long an erasure stays in the stream.
+const ErasureLife = 10 * time.Minute
 
 const erase = "erase"
 

@@ -16,6 +16,8 @@ import (
 type Stored struct {
 	Sealed              secret.Sealed
 	ValueSeq, DeleteSeq uint64
+	// Lost says that the value vanished with its stream, and is in memory only.
+	Lost bool
 }
 
 // Deleted reports whether the Secret is only being kept for those who still refer to it.
@@ -38,7 +40,7 @@ func Watch(rt *reconcile.Runtime, keys *secret.Keyring) *Vault {
 		Source: bus.Source{Stream: bus.Secrets, Filter: bus.SecretPrefix + ">"},
 		Handle: func(e bus.Entry) {
 			if m, err := secret.Parse(e); err == nil {
-				v.note(m)
+				v.note(m, e)
 				rt.Changed(m.Key.Path())
 			}
 		},
@@ -46,16 +48,20 @@ func Watch(rt *reconcile.Runtime, keys *secret.Keyring) *Vault {
 	return v
 }
 
-func (v *Vault) note(m secret.Message) {
+func (v *Vault) note(m secret.Message, e bus.Entry) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	s := v.secrets[m.Key]
-	if m.Tombstone {
+	switch {
+	case m.Tombstone:
 		s.DeleteSeq = m.Seq
-	} else {
-		s.Sealed, s.ValueSeq = m.Sealed, m.Seq
+	// Absence never deletes, unless an erasure may have come and gone unseen.
+	case e.Gone() && s.Sealed.Key != "" && e.Blind < secret.ErasureLife/2:
+		s.ValueSeq, s.Lost = 0, true
+	default:
+		s.Sealed, s.ValueSeq, s.Lost = m.Sealed, m.Seq, false
 	}
-	if v.secrets[m.Key] = s; s.ValueSeq == 0 && s.DeleteSeq == 0 {
+	if v.secrets[m.Key] = s; s.ValueSeq == 0 && s.DeleteSeq == 0 && !s.Lost {
 		delete(v.secrets, m.Key)
 	}
 }
@@ -68,7 +74,7 @@ func (v *Vault) Open(r reconcile.Reader, name string) (values secret.Values, del
 	v.mu.Lock()
 	s := v.secrets[key]
 	v.mu.Unlock()
-	if s.ValueSeq == 0 {
+	if s.ValueSeq == 0 && !s.Lost {
 		return nil, false, reconcile.Waiting("SecretNotFound", `%s is not there; apply it, and in Kubernetes give it the label keelson.dev/share: "true"`, key)
 	}
 	if values, err = v.keys.Open(key, s.Sealed); err != nil {

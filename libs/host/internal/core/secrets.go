@@ -11,7 +11,8 @@ import (
 	"keelson.dev/keelson/libs/secret/vault"
 )
 
-// tendSecrets removes deleted Secrets that nothing refers to, and seals the others to the current key.
+// tendSecrets removes deleted Secrets that nothing refers to, seals the others to the current key,
+// and writes again those that were lost.
 func (c *core) tendSecrets(ctx context.Context) error {
 	type wait struct{ since, next time.Time }
 	waits := map[api.Key]wait{}
@@ -23,6 +24,8 @@ func (c *core) tendSecrets(ctx context.Context) error {
 		for key, s := range c.Secrets.All() {
 			var err error
 			switch w, waiting := waits[key]; {
+			case s.Lost:
+				_, err = c.rt.Conn.Swap(ctx, s.Sealed.Msg(key), 0)
 			case s.Deleted() && waiting && time.Now().Before(w.next):
 				still[key] = w
 			case s.Deleted():
