@@ -50,3 +50,12 @@ if missing moto_server; then
 	conda_install moto moto flask flask-cors
 	link moto_server "$dir/moto/bin/moto_server"
 fi
+
+# Prometheus is unpacked for the same reason as BIND.
+if missing prometheus || missing promtool; then
+	command -v apt-get >/dev/null || { echo "peers.sh: link prometheus and promtool into $dir/bin" >&2; exit 1; }
+	[ -n "$apt_updated" ] || as_root apt-get update -qq
+	(cd "$dir" && apt-get download -qq prometheus && dpkg -x prometheus_*.deb prometheus && rm prometheus_*.deb)
+	link prometheus "$dir/prometheus/usr/bin/prometheus"
+	link promtool "$dir/prometheus/usr/bin/promtool"
+fi
