@@ -217,6 +217,10 @@ spec:
                       description: A digest of the account in which it was last seen.
                         Only its absence from that one means that it is gone.
                       type: string
+                    cloud:
+                      description: The digest of the provider's type and endpoint
+                        at which it was last seen.
+                      type: string
                     duplicate:
                       description: It came of a repeated call and has never been needed,
                         so it is released whatever deletionPolicy says.
@@ -227,6 +231,10 @@ spec:
                     ip:
                       description: The address.
                       type: string
+                    presumed:
+                      description: Only its appearing just after an unanswered call
+                        says that Keelson allocated it, so it is never released.
+                      type: boolean
                     provider:
                       description: The provider that holds it.
                       type: string
@@ -241,6 +249,26 @@ spec:
                       description: Its lasting marker has yet to be written. Until
                         then it is not assigned.
                       type: boolean
+                    untagged:
+                      description: The account would not take its lasting marker,
+                        so only this entry is sure to know of it.
+                      type: boolean
+                  type: object
+                type: array
+              ambiguous:
+                description: Addresses that Keelson may or may not have allocated
+                  for the pool. It neither uses nor releases them.
+                items:
+                  description: AmbiguousIP is an address whose origin a person has
+                    to settle.
+                  properties:
+                    inProject:
+                      description: It is in the pool's project. Otherwise it appeared
+                        after an unanswered call that could not mark it.
+                      type: boolean
+                    ip:
+                      description: The address.
+                      type: string
                   type: object
                 type: array
               assignableNodes:
@@ -339,6 +367,13 @@ spec:
                   type: object
                 description: The state of each address.
                 type: object
+              knownMachines:
+                description: The machines of the matching nodes, and of the last ones
+                  that matched. They count as nodes even when their Nodes have been
+                  deleted.
+                items:
+                  type: string
+                type: array
               lastAssignmentTime:
                 description: When the last assignment was confirmed. The cool-off
                   counts from here.
@@ -389,6 +424,10 @@ spec:
                         not been found.
                       format: int32
                       type: integer
+                    unmarked:
+                      description: A call could not mark its address, which can therefore
+                        only be told by its absence from existing.
+                      type: boolean
                   type: object
                 type: array
               summary:

@@ -3,6 +3,7 @@ package ipam_test
 import (
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"keelson.dev/keelson/libs/api/v1alpha1"
 	"keelson.dev/keelson/libs/bus"
 	"keelson.dev/keelson/libs/bus/bustest"
+	"keelson.dev/keelson/libs/client"
 	"keelson.dev/keelson/tools/lab/wire"
 )
 
@@ -111,4 +113,29 @@ func TestAWrongProviderOrAddressIsExplained(t *testing.T) {
 	s.awaitError("typo", "spec.ips: 192.0.2.1: the provider digitalocean has no such floating address")
 	s.awaitError("nobody", `did you mean "digitalocean"`)
 	s.Remove(key("builtin"), key("typo"), key("nobody"))
+}
+
+func TestAbandoningNamesTheAddressesAndCallsThatAreLeft(t *testing.T) {
+	s := started(t, 2, &spec{DesiredIps: 1, DeletionPolicy: "Delete"})
+	ip := s.awaitOn("web", "n1")["n1"]
+	s.cloud.Inject(wire.Fault{Match: wire.Writes, Status: http.StatusBadGateway})
+	s.Publish(newPool("web", &spec{DesiredIps: 2, DeletionPolicy: "Delete"}))
+	s.await("web", func(p *pool) bool { return len(p.GetStatus().GetPendingAllocations()) == 1 })
+	if _, err := s.Delete(bustest.Context(t), key("web"), client.Abandon); err != nil {
+		t.Fatal(err)
+	}
+	if message := s.AwaitReason(key("web"), api.ReasonAbandoned); !strings.Contains(message, ip) || !strings.Contains(message, "possibly an address in "+region) {
+		t.Errorf("the last status says %q", message)
+	}
+}
+
+func TestAnAddressThatCannotBeTaggedServesAndIsNamedInACondition(t *testing.T) {
+	s := newSystem(t)
+	s.cloud.Inject(wire.Fault{Match: func(c wire.Call) bool { return !wire.Under("/v2/reserved_ips")(c) }, Status: http.StatusNotFound})
+	s.start()
+	s.settle(1, &spec{DesiredIps: 1})
+	ip := s.awaitOn("web", "n1")["n1"]
+	if c := api.ConditionOf(s.await("web", func(p *pool) bool { return api.IsReady(p) }), "Recoverable"); c.GetStatus() != api.False || !strings.Contains(c.GetMessage(), ip) {
+		t.Errorf("the condition is %v", c)
+	}
 }

@@ -3,6 +3,7 @@ package ipam
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"keelson.dev/keelson/libs/account"
@@ -68,6 +69,7 @@ func (r *reconciler) publish(ctx context.Context, run *poolRun) error {
 func conclude(run *poolRun, result pool.Result) error {
 	if result.Status != nil {
 		run.Object.Status = result.Status
+		warnOfUntagged(run)
 	}
 	if !result.Due.IsZero() {
 		run.After(time.Until(result.Due))
@@ -87,6 +89,19 @@ func conclude(run *poolRun, result pool.Result) error {
 		return reconcile.Stalled(problem.Reason, "%s", problem.Message)
 	}
 	return reconcile.Waiting(problem.Reason, "%s", problem.Message)
+}
+
+// recoverable is the condition that is False while only the status knows of an allocated address.
+const recoverable = "Recoverable"
+
+func warnOfUntagged(run *poolRun) {
+	ips := placement.Untagged(run.Object.GetStatus())
+	if len(ips) == 0 {
+		run.ClearCondition(recoverable)
+		return
+	}
+	run.SetCondition(recoverable, false, "Untagged", "the account keeps no marker for "+strings.Join(ips, ", ")+
+		", so a pool that is made again would allocate anew: list them in its spec.ips, or give this pool a token that may read and create tags")
 }
 
 // explained shows one message, and keeps the failures behind it for the runtime to find a RetryAfter in.

@@ -257,7 +257,12 @@ type FloatingIPPoolStatus struct {
 	DnsAddresses []string `protobuf:"bytes,11,rep,name=dns_addresses,json=dnsAddresses,proto3" json:"dns_addresses,omitempty"`
 	// A digest of the provider's type and endpoint. Only pools that share it can contend for
 	// addresses and machines.
-	Cloud         string `protobuf:"bytes,12,opt,name=cloud,proto3" json:"cloud,omitempty"`
+	Cloud string `protobuf:"bytes,12,opt,name=cloud,proto3" json:"cloud,omitempty"`
+	// Addresses that Keelson may or may not have allocated for the pool. It neither uses nor releases them.
+	Ambiguous []*AmbiguousIP `protobuf:"bytes,13,rep,name=ambiguous,proto3" json:"ambiguous,omitempty"`
+	// The machines of the matching nodes, and of the last ones that matched. They count as nodes
+	// even when their Nodes have been deleted.
+	KnownMachines []string `protobuf:"bytes,14,rep,name=known_machines,json=knownMachines,proto3" json:"known_machines,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -374,6 +379,20 @@ func (x *FloatingIPPoolStatus) GetCloud() string {
 		return x.Cloud
 	}
 	return ""
+}
+
+func (x *FloatingIPPoolStatus) GetAmbiguous() []*AmbiguousIP {
+	if x != nil {
+		return x.Ambiguous
+	}
+	return nil
+}
+
+func (x *FloatingIPPoolStatus) GetKnownMachines() []string {
+	if x != nil {
+		return x.KnownMachines
+	}
+	return nil
 }
 
 // IPStatus is the state of one address.
@@ -577,7 +596,13 @@ type AllocatedIP struct {
 	// Its lasting marker has yet to be written. Until then it is not assigned.
 	Unmarked bool `protobuf:"varint,7,opt,name=unmarked,proto3" json:"unmarked,omitempty"`
 	// It came of a repeated call and has never been needed, so it is released whatever deletionPolicy says.
-	Duplicate     bool `protobuf:"varint,8,opt,name=duplicate,proto3" json:"duplicate,omitempty"`
+	Duplicate bool `protobuf:"varint,8,opt,name=duplicate,proto3" json:"duplicate,omitempty"`
+	// The digest of the provider's type and endpoint at which it was last seen.
+	Cloud string `protobuf:"bytes,9,opt,name=cloud,proto3" json:"cloud,omitempty"`
+	// The account would not take its lasting marker, so only this entry is sure to know of it.
+	Untagged bool `protobuf:"varint,10,opt,name=untagged,proto3" json:"untagged,omitempty"`
+	// Only its appearing just after an unanswered call says that Keelson allocated it, so it is never released.
+	Presumed      bool `protobuf:"varint,11,opt,name=presumed,proto3" json:"presumed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -668,6 +693,82 @@ func (x *AllocatedIP) GetDuplicate() bool {
 	return false
 }
 
+func (x *AllocatedIP) GetCloud() string {
+	if x != nil {
+		return x.Cloud
+	}
+	return ""
+}
+
+func (x *AllocatedIP) GetUntagged() bool {
+	if x != nil {
+		return x.Untagged
+	}
+	return false
+}
+
+func (x *AllocatedIP) GetPresumed() bool {
+	if x != nil {
+		return x.Presumed
+	}
+	return false
+}
+
+// AmbiguousIP is an address whose origin a person has to settle.
+type AmbiguousIP struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The address.
+	Ip string `protobuf:"bytes,1,opt,name=ip,proto3" json:"ip,omitempty"`
+	// It is in the pool's project. Otherwise it appeared after an unanswered call that could not mark it.
+	InProject     bool `protobuf:"varint,2,opt,name=in_project,json=inProject,proto3" json:"in_project,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AmbiguousIP) Reset() {
+	*x = AmbiguousIP{}
+	mi := &file_keelson_v1alpha1_floating_ip_pool_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AmbiguousIP) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AmbiguousIP) ProtoMessage() {}
+
+func (x *AmbiguousIP) ProtoReflect() protoreflect.Message {
+	mi := &file_keelson_v1alpha1_floating_ip_pool_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AmbiguousIP.ProtoReflect.Descriptor instead.
+func (*AmbiguousIP) Descriptor() ([]byte, []int) {
+	return file_keelson_v1alpha1_floating_ip_pool_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *AmbiguousIP) GetIp() string {
+	if x != nil {
+		return x.Ip
+	}
+	return ""
+}
+
+func (x *AmbiguousIP) GetInProject() bool {
+	if x != nil {
+		return x.InProject
+	}
+	return false
+}
+
 // PendingAllocation is written before a call that allocates, so that the address is looked for
 // if the answer never arrives.
 type PendingAllocation struct {
@@ -685,14 +786,16 @@ type PendingAllocation struct {
 	// When the last unanswered call was made.
 	LastCallTime *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=last_call_time,json=lastCallTime,proto3" json:"last_call_time,omitempty"`
 	// The account's unmarked addresses before the first call, where the provider has no tags for addresses.
-	Existing      []string `protobuf:"bytes,7,rep,name=existing,proto3" json:"existing,omitempty"`
+	Existing []string `protobuf:"bytes,7,rep,name=existing,proto3" json:"existing,omitempty"`
+	// A call could not mark its address, which can therefore only be told by its absence from existing.
+	Unmarked      bool `protobuf:"varint,8,opt,name=unmarked,proto3" json:"unmarked,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PendingAllocation) Reset() {
 	*x = PendingAllocation{}
-	mi := &file_keelson_v1alpha1_floating_ip_pool_proto_msgTypes[6]
+	mi := &file_keelson_v1alpha1_floating_ip_pool_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -704,7 +807,7 @@ func (x *PendingAllocation) String() string {
 func (*PendingAllocation) ProtoMessage() {}
 
 func (x *PendingAllocation) ProtoReflect() protoreflect.Message {
-	mi := &file_keelson_v1alpha1_floating_ip_pool_proto_msgTypes[6]
+	mi := &file_keelson_v1alpha1_floating_ip_pool_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -717,7 +820,7 @@ func (x *PendingAllocation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PendingAllocation.ProtoReflect.Descriptor instead.
 func (*PendingAllocation) Descriptor() ([]byte, []int) {
-	return file_keelson_v1alpha1_floating_ip_pool_proto_rawDescGZIP(), []int{6}
+	return file_keelson_v1alpha1_floating_ip_pool_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *PendingAllocation) GetProvider() string {
@@ -769,6 +872,13 @@ func (x *PendingAllocation) GetExisting() []string {
 	return nil
 }
 
+func (x *PendingAllocation) GetUnmarked() bool {
+	if x != nil {
+		return x.Unmarked
+	}
+	return false
+}
+
 var File_keelson_v1alpha1_floating_ip_pool_proto protoreflect.FileDescriptor
 
 const file_keelson_v1alpha1_floating_ip_pool_proto_rawDesc = "" +
@@ -798,7 +908,7 @@ const file_keelson_v1alpha1_floating_ip_pool_proto_rawDesc = "" +
 	"\x16failover_grace_seconds\x18\b \x01(\x01B\x17\xbaH\x14\x12\x12\x19\x00\x00\x00\x00\x00\x18\xf5@)\x00\x00\x00\x00\x00\x00\x00\x00R\x14failoverGraceSeconds\x12A\n" +
 	"\x0fdeletion_policy\x18\t \x01(\tB\x18\xbaH\x15\xd8\x01\x01r\x10R\x06RetainR\x06DeleteR\x0edeletionPolicy\x12;\n" +
 	"\x1atake_from_foreign_machines\x18\n" +
-	" \x01(\bR\x17takeFromForeignMachines\"\xb3\x05\n" +
+	" \x01(\bR\x17takeFromForeignMachines\"\x97\x06\n" +
 	"\x14FloatingIPPoolStatus\x12/\n" +
 	"\x13observed_generation\x18\x01 \x01(\x05R\x12observedGeneration\x12;\n" +
 	"\n" +
@@ -815,7 +925,9 @@ const file_keelson_v1alpha1_floating_ip_pool_proto_rawDesc = "" +
 	"\x14last_assignment_time\x18\n" +
 	" \x01(\v2\x1a.google.protobuf.TimestampR\x12lastAssignmentTime\x12#\n" +
 	"\rdns_addresses\x18\v \x03(\tR\fdnsAddresses\x12\x14\n" +
-	"\x05cloud\x18\f \x01(\tR\x05cloud\x1aR\n" +
+	"\x05cloud\x18\f \x01(\tR\x05cloud\x12;\n" +
+	"\tambiguous\x18\r \x03(\v2\x1d.keelson.v1alpha1.AmbiguousIPR\tambiguous\x12%\n" +
+	"\x0eknown_machines\x18\x0e \x03(\tR\rknownMachines\x1aR\n" +
 	"\bIpsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x120\n" +
 	"\x05value\x18\x02 \x01(\v2\x1a.keelson.v1alpha1.IPStatusR\x05value:\x028\x01\"\xaa\x02\n" +
@@ -834,7 +946,7 @@ const file_keelson_v1alpha1_floating_ip_pool_proto_rawDesc = "" +
 	"start_time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\tstartTime\x12\x16\n" +
 	"\x06action\x18\x02 \x01(\tR\x06action\x12$\n" +
 	"\x0efrom_node_name\x18\x03 \x01(\tR\ffromNodeName\x12(\n" +
-	"\x10from_provider_id\x18\x04 \x01(\tR\x0efromProviderID\"\xf3\x01\n" +
+	"\x10from_provider_id\x18\x04 \x01(\tR\x0efromProviderID\"\xc1\x02\n" +
 	"\vAllocatedIP\x12\x0e\n" +
 	"\x02ip\x18\x01 \x01(\tR\x02ip\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12(\n" +
@@ -843,7 +955,15 @@ const file_keelson_v1alpha1_floating_ip_pool_proto_rawDesc = "" +
 	"\aaccount\x18\x05 \x01(\tR\aaccount\x12.\n" +
 	"\x04time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x1a\n" +
 	"\bunmarked\x18\a \x01(\bR\bunmarked\x12\x1c\n" +
-	"\tduplicate\x18\b \x01(\bR\tduplicate\"\xb1\x02\n" +
+	"\tduplicate\x18\b \x01(\bR\tduplicate\x12\x14\n" +
+	"\x05cloud\x18\t \x01(\tR\x05cloud\x12\x1a\n" +
+	"\buntagged\x18\n" +
+	" \x01(\bR\buntagged\x12\x1a\n" +
+	"\bpresumed\x18\v \x01(\bR\bpresumed\"<\n" +
+	"\vAmbiguousIP\x12\x0e\n" +
+	"\x02ip\x18\x01 \x01(\tR\x02ip\x12\x1d\n" +
+	"\n" +
+	"in_project\x18\x02 \x01(\bR\tinProject\"\xcd\x02\n" +
 	"\x11PendingAllocation\x12(\n" +
 	"\bprovider\x18\x01 \x01(\tB\f\xca\xf3\x18\bProviderR\bprovider\x12\x16\n" +
 	"\x06region\x18\x02 \x01(\tR\x06region\x12\x1e\n" +
@@ -853,7 +973,8 @@ const file_keelson_v1alpha1_floating_ip_pool_proto_rawDesc = "" +
 	"\arepeats\x18\x04 \x01(\x05R\arepeats\x12B\n" +
 	"\x0ffirst_call_time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\rfirstCallTime\x12@\n" +
 	"\x0elast_call_time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\flastCallTime\x12\x1a\n" +
-	"\bexisting\x18\a \x03(\tR\bexistingB'Z%keelson.dev/keelson/libs/api/v1alpha1b\x06proto3"
+	"\bexisting\x18\a \x03(\tR\bexisting\x12\x1a\n" +
+	"\bunmarked\x18\b \x01(\bR\bunmarkedB'Z%keelson.dev/keelson/libs/api/v1alpha1b\x06proto3"
 
 var (
 	file_keelson_v1alpha1_floating_ip_pool_proto_rawDescOnce sync.Once
@@ -867,7 +988,7 @@ func file_keelson_v1alpha1_floating_ip_pool_proto_rawDescGZIP() []byte {
 	return file_keelson_v1alpha1_floating_ip_pool_proto_rawDescData
 }
 
-var file_keelson_v1alpha1_floating_ip_pool_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_keelson_v1alpha1_floating_ip_pool_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_keelson_v1alpha1_floating_ip_pool_proto_goTypes = []any{
 	(*FloatingIPPool)(nil),        // 0: keelson.v1alpha1.FloatingIPPool
 	(*FloatingIPPoolSpec)(nil),    // 1: keelson.v1alpha1.FloatingIPPoolSpec
@@ -875,37 +996,39 @@ var file_keelson_v1alpha1_floating_ip_pool_proto_goTypes = []any{
 	(*IPStatus)(nil),              // 3: keelson.v1alpha1.IPStatus
 	(*IPMove)(nil),                // 4: keelson.v1alpha1.IPMove
 	(*AllocatedIP)(nil),           // 5: keelson.v1alpha1.AllocatedIP
-	(*PendingAllocation)(nil),     // 6: keelson.v1alpha1.PendingAllocation
-	nil,                           // 7: keelson.v1alpha1.FloatingIPPoolStatus.IpsEntry
-	(*ObjectMeta)(nil),            // 8: keelson.v1alpha1.ObjectMeta
-	(*Match)(nil),                 // 9: keelson.v1alpha1.Match
-	(*DNSRecordSet)(nil),          // 10: keelson.v1alpha1.DNSRecordSet
-	(*Condition)(nil),             // 11: keelson.v1alpha1.Condition
-	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
+	(*AmbiguousIP)(nil),           // 6: keelson.v1alpha1.AmbiguousIP
+	(*PendingAllocation)(nil),     // 7: keelson.v1alpha1.PendingAllocation
+	nil,                           // 8: keelson.v1alpha1.FloatingIPPoolStatus.IpsEntry
+	(*ObjectMeta)(nil),            // 9: keelson.v1alpha1.ObjectMeta
+	(*Match)(nil),                 // 10: keelson.v1alpha1.Match
+	(*DNSRecordSet)(nil),          // 11: keelson.v1alpha1.DNSRecordSet
+	(*Condition)(nil),             // 12: keelson.v1alpha1.Condition
+	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
 }
 var file_keelson_v1alpha1_floating_ip_pool_proto_depIdxs = []int32{
-	8,  // 0: keelson.v1alpha1.FloatingIPPool.metadata:type_name -> keelson.v1alpha1.ObjectMeta
+	9,  // 0: keelson.v1alpha1.FloatingIPPool.metadata:type_name -> keelson.v1alpha1.ObjectMeta
 	1,  // 1: keelson.v1alpha1.FloatingIPPool.spec:type_name -> keelson.v1alpha1.FloatingIPPoolSpec
 	2,  // 2: keelson.v1alpha1.FloatingIPPool.status:type_name -> keelson.v1alpha1.FloatingIPPoolStatus
-	9,  // 3: keelson.v1alpha1.FloatingIPPoolSpec.match:type_name -> keelson.v1alpha1.Match
-	10, // 4: keelson.v1alpha1.FloatingIPPoolSpec.dns_record_set:type_name -> keelson.v1alpha1.DNSRecordSet
-	11, // 5: keelson.v1alpha1.FloatingIPPoolStatus.conditions:type_name -> keelson.v1alpha1.Condition
-	7,  // 6: keelson.v1alpha1.FloatingIPPoolStatus.ips:type_name -> keelson.v1alpha1.FloatingIPPoolStatus.IpsEntry
+	10, // 3: keelson.v1alpha1.FloatingIPPoolSpec.match:type_name -> keelson.v1alpha1.Match
+	11, // 4: keelson.v1alpha1.FloatingIPPoolSpec.dns_record_set:type_name -> keelson.v1alpha1.DNSRecordSet
+	12, // 5: keelson.v1alpha1.FloatingIPPoolStatus.conditions:type_name -> keelson.v1alpha1.Condition
+	8,  // 6: keelson.v1alpha1.FloatingIPPoolStatus.ips:type_name -> keelson.v1alpha1.FloatingIPPoolStatus.IpsEntry
 	5,  // 7: keelson.v1alpha1.FloatingIPPoolStatus.allocated:type_name -> keelson.v1alpha1.AllocatedIP
-	6,  // 8: keelson.v1alpha1.FloatingIPPoolStatus.pending_allocations:type_name -> keelson.v1alpha1.PendingAllocation
-	12, // 9: keelson.v1alpha1.FloatingIPPoolStatus.last_assignment_time:type_name -> google.protobuf.Timestamp
-	12, // 10: keelson.v1alpha1.IPStatus.stranded_since:type_name -> google.protobuf.Timestamp
-	4,  // 11: keelson.v1alpha1.IPStatus.move:type_name -> keelson.v1alpha1.IPMove
-	12, // 12: keelson.v1alpha1.IPMove.start_time:type_name -> google.protobuf.Timestamp
-	12, // 13: keelson.v1alpha1.AllocatedIP.time:type_name -> google.protobuf.Timestamp
-	12, // 14: keelson.v1alpha1.PendingAllocation.first_call_time:type_name -> google.protobuf.Timestamp
-	12, // 15: keelson.v1alpha1.PendingAllocation.last_call_time:type_name -> google.protobuf.Timestamp
-	3,  // 16: keelson.v1alpha1.FloatingIPPoolStatus.IpsEntry.value:type_name -> keelson.v1alpha1.IPStatus
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	7,  // 8: keelson.v1alpha1.FloatingIPPoolStatus.pending_allocations:type_name -> keelson.v1alpha1.PendingAllocation
+	13, // 9: keelson.v1alpha1.FloatingIPPoolStatus.last_assignment_time:type_name -> google.protobuf.Timestamp
+	6,  // 10: keelson.v1alpha1.FloatingIPPoolStatus.ambiguous:type_name -> keelson.v1alpha1.AmbiguousIP
+	13, // 11: keelson.v1alpha1.IPStatus.stranded_since:type_name -> google.protobuf.Timestamp
+	4,  // 12: keelson.v1alpha1.IPStatus.move:type_name -> keelson.v1alpha1.IPMove
+	13, // 13: keelson.v1alpha1.IPMove.start_time:type_name -> google.protobuf.Timestamp
+	13, // 14: keelson.v1alpha1.AllocatedIP.time:type_name -> google.protobuf.Timestamp
+	13, // 15: keelson.v1alpha1.PendingAllocation.first_call_time:type_name -> google.protobuf.Timestamp
+	13, // 16: keelson.v1alpha1.PendingAllocation.last_call_time:type_name -> google.protobuf.Timestamp
+	3,  // 17: keelson.v1alpha1.FloatingIPPoolStatus.IpsEntry.value:type_name -> keelson.v1alpha1.IPStatus
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_keelson_v1alpha1_floating_ip_pool_proto_init() }
@@ -923,7 +1046,7 @@ func file_keelson_v1alpha1_floating_ip_pool_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_keelson_v1alpha1_floating_ip_pool_proto_rawDesc), len(file_keelson_v1alpha1_floating_ip_pool_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

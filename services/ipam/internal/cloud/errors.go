@@ -34,8 +34,10 @@ const (
 // failure does not rewrite a status.
 type Error struct {
 	Kind Kind
-	text string
-	err  error
+	// Status is the HTTP status of the answer, if there was one.
+	Status int
+	text   string
+	err    error
 }
 
 func (e *Error) Error() string { return e.text }
@@ -58,7 +60,7 @@ func KindOf(err error) Kind {
 func Answered(provider string, status int, message string) *Error {
 	// Further lines may quote the request, with its credentials.
 	message, _, _ = strings.Cut(message, "\n")
-	e := &Error{Kind: Refused, text: fmt.Sprintf("%s answered %d: %.300s", provider, status, strings.TrimRight(message, "."))}
+	e := &Error{Kind: Refused, Status: status, text: fmt.Sprintf("%s answered %d: %.300s", provider, status, strings.TrimRight(message, "."))}
 	switch status {
 	case http.StatusTooManyRequests:
 		e.Kind = Throttled

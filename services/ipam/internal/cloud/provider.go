@@ -28,6 +28,7 @@ type Provider interface {
 	Running(ctx context.Context, a Address, action string) (bool, error)
 
 	// Allocate makes an address that a listing with marks shows as the owner's, even if the answer is lost.
+	// On a Marker that holds only if Prepare has just said so.
 	Allocate(ctx context.Context, region string, owner Owner) (Address, error)
 	// Release gives back an address that is attached to nothing. One that is gone is no error.
 	Release(ctx context.Context, a Address) error
@@ -36,11 +37,14 @@ type Provider interface {
 // Marker is a Provider whose addresses cannot carry a lasting marker from the start: it hands them
 // out as Provisional, and keeps their markers apart from them. Every method may be repeated.
 type Marker interface {
-	// Mark makes the marker last. It must come before the address is first assigned.
-	Mark(ctx context.Context, ip string, owner Owner) error
-	// Unmark removes the marker of an address that is gone.
+	// Prepare comes before Allocate, and reports whether the account lets that mark its address.
+	Prepare(ctx context.Context, owner Owner) (marks bool, err error)
+	// Mark makes the marker last, and reports whether the account allows that. It must come before
+	// the address is first assigned.
+	Mark(ctx context.Context, ip string, owner Owner) (marked bool, err error)
+	// Unmark removes the marker of an address that is gone, if the account allows that.
 	Unmark(ctx context.Context, ip string, owner Owner) error
-	// Dismiss removes what else was made for an owner that has no addresses left.
+	// Dismiss removes what else was made for an owner that has no addresses left, if the account allows that.
 	Dismiss(ctx context.Context, owner Owner) error
 }
 
@@ -59,6 +63,8 @@ type Address struct {
 	Owner string
 	// Provisional says that the owner's marker would not survive an assignment.
 	Provisional bool
+	// Opaque says that a provisional marker would not show.
+	Opaque bool
 }
 
 // Action is a change that a provider has accepted.
@@ -128,6 +134,9 @@ type Rules struct {
 	// Displaces says that the provider enforces this by dropping the address that was there, so
 	// that Assign must look first and its callers must take turns.
 	Displaces bool
+	// Inferred says that an address whose allocation got no answer cannot be told for certain from a
+	// person's. Nothing is then released as a duplicate.
+	Inferred bool
 	// Regional says that each region has its own API.
 	Regional bool
 	// PageSize is how many addresses one call lists; 0 means all.

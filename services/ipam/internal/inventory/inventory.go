@@ -96,7 +96,7 @@ func (inv *Inventory) Read(ctx context.Context, a cloud.Address) error {
 // learn keeps the marker of an address if the read did not ask for it.
 func (inv *Inventory) learn(a cloud.Address, at time.Time, marks bool) {
 	old := inv.entries[a.IP]
-	if !marks && a.Owner == "" {
+	if !marks && a.Owner == "" && a.ID == old.ID {
 		a.Owner, a.Provisional = old.Owner, old.Provisional
 	}
 	e := Entry{Address: a, Touched: at}

@@ -20,8 +20,7 @@ type decider struct {
 	byMachine map[cloud.Machine]Node
 	members   []*member
 	// late counts the addresses just found that unanswered calls made, by the calls' record.
-	late      map[*v1alpha1.PendingAllocation]int
-	ambiguous []string
+	late map[*v1alpha1.PendingAllocation]int
 }
 
 // Decide returns the next steps for a pool, and its status without them.
@@ -40,6 +39,7 @@ func Decide(w World) Decision {
 
 	d.updateLedger()
 	d.gatherMembers()
+	d.rememberMachines()
 	d.chooseEnabled()
 	d.place()
 	d.publish()

@@ -80,7 +80,7 @@ func TestMoreNewAddressesInTheProjectThanCallsAreAmbiguous(t *testing.T) {
 		w.Addresses[ip] = a
 	}
 	w.Spec.Ips, w.Spec.DesiredIps, w.Marks, w.Settled, w.Status = nil, 1, true, w.Now, &v1alpha1.FloatingIPPoolStatus{}
-	placement.BeginAllocation(w.Status, "p", "", nil, w.Now.Add(-time.Minute))
+	placement.BeginAllocation(w.Status, &v1alpha1.PendingAllocation{Provider: "p", Region: ""}, w.Now.Add(-time.Minute))
 	if d := placement.Decide(w); d.Problem.Reason != placement.AmbiguousAllocation || len(d.Steps)+len(d.Status.GetAllocated()) > 0 {
 		t.Errorf("got %+v", d)
 	}

@@ -1,9 +1,7 @@
 package placement
 
 import (
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -14,9 +12,6 @@ import (
 // The ledger is status.allocated: every address that Keelson allocated for the pool and that may
 // still be billed. Only an address in it is ever released.
 
-// pendingLife is how long the outcome of an unanswered call is looked for.
-const pendingLife = time.Hour
-
 // Allocated returns the ledger's entry for an address, or nil.
 func Allocated(status *v1alpha1.FloatingIPPoolStatus, ip string) *v1alpha1.AllocatedIP {
 	if i := slices.IndexFunc(status.GetAllocated(), func(e *v1alpha1.AllocatedIP) bool { return e.GetIp() == ip }); i >= 0 {
@@ -25,80 +20,39 @@ func Allocated(status *v1alpha1.FloatingIPPoolStatus, ip string) *v1alpha1.Alloc
 	return nil
 }
 
-// Recognises reports whether an address is the one that a ledger's entry speaks of. In any other
-// account than the entry's only the marker proves that, as an endpoint can answer with any address.
+// Recognises reports whether an address is the one that a ledger's entry speaks of. A provider
+// issues a released address again, under another ID, and a tenant's endpoint can answer with any.
+// So without the marker it takes the same ID, and the same account or new credentials for its provider.
 func Recognises(e *v1alpha1.AllocatedIP, a Address, owner string) bool {
-	return a.Account == e.GetAccount() || a.Owner == owner
+	rotated := a.Provider == e.GetProvider() && a.Cloud == e.GetCloud() && a.Owner == ""
+	return a.Owner == owner || (a.ID == e.GetId() && (a.Account == e.GetAccount() || rotated))
+}
+
+// Untagged returns the allocated addresses that a pool made again could not be sure to find.
+func Untagged(status *v1alpha1.FloatingIPPoolStatus) (ips []string) {
+	for _, e := range status.GetAllocated() {
+		if e.GetUntagged() {
+			ips = append(ips, e.GetIp())
+		}
+	}
+	return ips
 }
 
 func (d *decider) updateLedger() {
 	status := d.out.Status
-	status.Allocated = slices.DeleteFunc(status.Allocated, func(e *v1alpha1.AllocatedIP) bool { return d.Rivals[e.GetIp()] != "" })
+	status.Allocated = slices.DeleteFunc(status.Allocated, func(e *v1alpha1.AllocatedIP) bool {
+		a, found := d.Addresses[e.GetIp()]
+		reissued := found && d.Gone[a.IP] && !Recognises(e, a, d.Owner)
+		return reissued || d.Rivals[e.GetIp()] != ""
+	})
 	for _, e := range status.GetAllocated() {
 		if a, found := d.Addresses[e.GetIp()]; found && Recognises(e, a, d.Owner) {
-			e.Id, e.Provider, e.Region, e.Account = a.ID, a.Provider, a.Region, a.Account
+			// New credentials may be allowed the marker that the old ones were refused.
+			e.Unmarked = e.GetUnmarked() || (e.GetUntagged() && !e.GetPresumed() && a.Account != e.GetAccount())
+			e.Id, e.Provider, e.Region, e.Account, e.Cloud = a.ID, a.Provider, a.Region, a.Account, a.Cloud
 		}
 	}
-	if !d.Marks {
-		return
-	}
-	var unknown []Address
-	for _, ip := range slices.SortedFunc(maps.Keys(d.Addresses), compareIPs) {
-		if a := d.Addresses[ip]; a.Owner == d.Owner && d.Rivals[ip] == "" && Allocated(status, ip) == nil {
-			unknown = append(unknown, a)
-		}
-	}
-	for _, pending := range status.GetPendingAllocations() {
-		unknown = d.claimLate(pending, unknown)
-	}
-	for _, a := range unknown {
-		// Anybody can move an address into a project, so without a call to explain it, that marker
-		// counts only where a pool has lost its memory and would otherwise allocate.
-		switch {
-		case !a.Provisional || (d.lacking() > 0 && d.usable(a) && !slices.Contains(Listed(d.Spec), a.IP)):
-			Enter(status, a, d.Now)
-		default:
-			d.doubt(a)
-		}
-	}
-	status.PendingAllocations = slices.DeleteFunc(status.PendingAllocations, func(p *v1alpha1.PendingAllocation) bool {
-		last := p.GetLastCallTime().AsTime()
-		return p.GetUnanswered() <= 0 || d.Settled.After(last.Add(pendingLife)) || (d.Deleting && !d.Settled.Before(last))
-	})
-}
-
-// claimLate enters the addresses that a record's calls explain, and returns those of other regions.
-func (d *decider) claimLate(pending *v1alpha1.PendingAllocation, unknown []Address) (rest []Address) {
-	var made []Address
-	for _, a := range unknown {
-		switch {
-		case a.Region != pending.GetRegion():
-			rest = append(rest, a)
-		case a.Provisional && slices.Contains(pending.GetExisting(), a.IP):
-			d.doubt(a)
-		default:
-			made = append(made, a)
-		}
-	}
-	tooMany := len(made) > int(pending.GetUnanswered())
-	for _, a := range made {
-		if a.Provisional && tooMany {
-			d.doubt(a)
-			continue
-		}
-		Enter(d.out.Status, a, d.Now)
-		d.late[pending]++
-		pending.Unanswered--
-	}
-	return rest
-}
-
-// doubt reports an address that may or may not be the pool's. Listing it in the spec settles that
-// it is to be used, and that it is not Keelson's to release.
-func (d *decider) doubt(a Address) {
-	if !slices.Contains(Listed(d.Spec), a.IP) {
-		d.ambiguous = append(d.ambiguous, a.IP)
-	}
+	d.traceOrigins()
 }
 
 // usable reports whether an allocated address is where the spec wants its addresses.
@@ -120,10 +74,7 @@ func (d *decider) lacking() int {
 }
 
 func (d *decider) allocate() {
-	if len(d.ambiguous) > 0 && !d.Deleting {
-		d.problem(AmbiguousAllocation, "cannot tell whether Keelson allocated %s, in the pool's project: list what the pool may use in spec.ips, and move or release the rest",
-			strings.Join(d.ambiguous, ", "))
-	}
+	doubts := d.reportDoubts()
 	lacking := d.lacking()
 	if lacking <= 0 {
 		return
@@ -133,12 +84,10 @@ func (d *decider) allocate() {
 		return
 	}
 	d.problem(Progressing, "%d of %d addresses have yet to be allocated", lacking, d.wanted())
-	unsettled := slices.ContainsFunc(d.out.Status.GetPendingAllocations(), func(p *v1alpha1.PendingAllocation) bool {
-		return d.Settled.Before(p.GetLastCallTime().AsTime())
-	})
+	unsettled := slices.ContainsFunc(d.out.Status.GetPendingAllocations(), d.unsettled)
 	// While a marker cannot be written, more addresses would only be more that cannot be used.
 	stuck := slices.ContainsFunc(d.members, func(m *member) bool { return m.ledger.GetUnmarked() && d.Failed[m.IP] != "" })
-	if d.Marks && !unsettled && !stuck && len(d.ambiguous) == 0 {
+	if d.Marks && !unsettled && !stuck && !doubts {
 		for range lacking {
 			d.step(Step{Verb: Allocate})
 		}
@@ -148,6 +97,9 @@ func (d *decider) allocate() {
 // flagDuplicates finds the addresses that a repeated call made needless. Which of two twins that is
 // was decided by their rank: the attached one stays.
 func (d *decider) flagDuplicates() {
+	if d.Rules.Inferred {
+		return
+	}
 	for pending, found := range d.late {
 		spare := min(found, int(pending.GetRepeats()))
 		for _, m := range slices.Backward(d.members) {
@@ -173,13 +125,15 @@ func (d *decider) release() {
 		case m.ledger == nil:
 		case d.Gone[m.IP]:
 			d.step(Step{Verb: Forget, IP: m.IP})
+		case d.unwanted(m) && m.ledger.GetPresumed():
+			m.note("it is not released, as Keelson cannot be sure that it allocated it: release it by hand")
 		case d.unwanted(m):
 			d.giveBack(m)
 		case m.found && m.ledger.GetUnmarked():
 			d.step(Step{Verb: Mark, IP: m.IP})
 		}
 	}
-	if d.Deleting && len(d.out.Status.GetPendingAllocations()) > 0 {
+	if pending := d.out.Status.GetPendingAllocations(); d.Deleting && len(pending) > 0 && (!d.Marks || slices.ContainsFunc(pending, d.unsettled)) {
 		d.problem(Progressing, "waiting to see whether an unanswered call allocated an address")
 	}
 }
@@ -220,7 +174,8 @@ func (d *decider) giveBack(m *member) {
 func Enter(status *v1alpha1.FloatingIPPoolStatus, a Address, now time.Time) {
 	Drop(status, a.IP)
 	status.Allocated = append(status.Allocated, &v1alpha1.AllocatedIP{
-		Ip: a.IP, Id: a.ID, Provider: a.Provider, Region: a.Region, Account: a.Account, Time: timestamppb.New(now), Unmarked: a.Provisional,
+		Ip: a.IP, Id: a.ID, Provider: a.Provider, Region: a.Region, Account: a.Account, Cloud: a.Cloud,
+		Time: timestamppb.New(now), Unmarked: a.Provisional,
 	})
 }
 

@@ -81,7 +81,7 @@ func (d *decider) gatherMembers() {
 func (d *decider) locate(m *member) {
 	if m.Machine != "" {
 		m.holder = d.holder(m)
-		m.foreign = m.holder.Name == "" && !d.Spec.GetTakeFromForeignMachines()
+		m.foreign = m.holder.Name == "" && !d.Spec.GetTakeFromForeignMachines() && !slices.Contains(d.Status.GetKnownMachines(), string(m.Machine))
 	}
 	m.is.NodeName, m.is.ProviderId = m.holder.Name, m.holder.ProviderID
 	switch {
@@ -107,6 +107,26 @@ func (d *decider) holder(m *member) Node {
 		}
 	}
 	return Node{ProviderID: string(m.Machine), Machine: m.Machine}
+}
+
+// formerMachines is how many machines are remembered beside those that match.
+const formerMachines = 64
+
+// rememberMachines lists every machine that an address can be sent to, so that no write need come
+// between a node's failure and the call. The last to have stopped matching come just before them.
+func (d *decider) rememberMachines() {
+	if d.Deleting {
+		return
+	}
+	var matching []string
+	for machine, n := range d.byMachine {
+		if n.Matches && d.Rules.Machines.MatchString(string(machine)) {
+			matching = append(matching, string(machine))
+		}
+	}
+	slices.Sort(matching)
+	former := slices.DeleteFunc(d.out.Status.KnownMachines, func(m string) bool { return d.byMachine[cloud.Machine(m)].Matches })
+	d.out.Status.KnownMachines = append(former[max(0, len(former)-formerMachines):], matching...)
 }
 
 // chooseEnabled keeps the addresses in use whose loss would be felt most, and leaves the members in

@@ -159,7 +159,7 @@ func (d *decider) send(m *member, to spare) {
 	default:
 		d.problem(Progressing, "%s is about to move to %s", m.IP, to.Name)
 		switch {
-		case m.ledger.GetUnmarked() || m.Locked || (to.blocker != nil && to.blocker.busy()):
+		case (m.ledger.GetUnmarked() && !m.ledger.GetUntagged()) || m.Locked || (to.blocker != nil && to.blocker.busy()):
 		case to.blocker == nil:
 			d.step(Step{Verb: Assign, IP: m.IP, From: m.holder, To: to.Node, Urgent: since != nil})
 		default:

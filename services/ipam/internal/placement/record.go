@@ -42,17 +42,19 @@ const (
 )
 
 // BeginAllocation records that a call to allocate is about to be made; end records how it went.
-func BeginAllocation(status *v1alpha1.FloatingIPPoolStatus, provider, region string, existing []string, now time.Time) (end func(Outcome, time.Time)) {
+// The call's provider, region, existing addresses and lack of a marker are given as a record of their own.
+func BeginAllocation(status *v1alpha1.FloatingIPPoolStatus, call *v1alpha1.PendingAllocation, now time.Time) (end func(Outcome, time.Time)) {
 	i := slices.IndexFunc(status.GetPendingAllocations(), func(p *v1alpha1.PendingAllocation) bool {
-		return p.GetProvider() == provider && p.GetRegion() == region
+		return p.GetProvider() == call.GetProvider() && p.GetRegion() == call.GetRegion()
 	})
 	if i < 0 {
 		i = len(status.GetPendingAllocations())
-		status.PendingAllocations = append(status.PendingAllocations, &v1alpha1.PendingAllocation{
-			Provider: provider, Region: region, FirstCallTime: timestamppb.New(now), Existing: slices.SortedFunc(slices.Values(existing), compareIPs),
-		})
+		call.FirstCallTime = timestamppb.New(now)
+		slices.SortFunc(call.Existing, compareIPs)
+		status.PendingAllocations = append(status.PendingAllocations, call)
 	}
 	pending := status.GetPendingAllocations()[i]
+	pending.Unmarked = pending.GetUnmarked() || call.GetUnmarked()
 	last, repeats := pending.GetLastCallTime(), pending.GetRepeats()
 	if pending.GetUnanswered() > 0 {
 		pending.Repeats++

@@ -37,7 +37,7 @@ type World struct {
 
 	// Nodes are those that match, and any other that holds one of Addresses.
 	Nodes []Node
-	// Addresses are those found that the pool lists, has allocated or is marked on.
+	// Addresses are those found that the pool lists, has allocated, is marked on or may have allocated.
 	Addresses map[string]Address
 	// Gone are the allocated addresses that their account is known not to have any more.
 	Gone map[string]bool
@@ -70,8 +70,8 @@ type Node struct {
 // Address is an address and where it was found.
 type Address struct {
 	cloud.Address
-	// Provider is the name under which it was found, and Account the digest of that account.
-	Provider, Account string
+	// Provider is the name under which it was found, Account the digest of that account, and Cloud that of its endpoint.
+	Provider, Account, Cloud string
 	// Elsewhere says that this is not the account and region that the spec names.
 	Elsewhere bool
 }

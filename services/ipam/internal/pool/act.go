@@ -56,35 +56,10 @@ func (p *pass) take(ctx context.Context, rt Runtime, s placement.Step) error {
 	}
 	if err != nil {
 		p.fail(s.IP, fmt.Errorf("cannot %s it: %w", s.Verb, err))
+	} else if s.Verb == placement.Mark && placement.Allocated(p.Status, s.IP).GetUntagged() {
+		// Once it is assigned, nothing but the status says whose it is.
+		return rt.Checkpoint(ctx, p.Status)
 	}
-	return nil
-}
-
-func (p *pass) allocate(ctx context.Context, rt Runtime) error {
-	var existing []string
-	if _, provisional := p.home.Provider.(cloud.Marker); provisional {
-		for _, a := range p.home.Select(func(a cloud.Address) bool { return a.Owner == "" && a.Region == p.Spec.GetRegion() }) {
-			existing = append(existing, a.IP)
-		}
-	}
-	end := placement.BeginAllocation(p.Status, p.home.Name, p.Spec.GetRegion(), existing, time.Now())
-	if err := rt.Checkpoint(ctx, p.Status); err != nil {
-		end(placement.NotMade, time.Now())
-		return err
-	}
-	a, err := p.home.Provider.Allocate(ctx, p.Spec.GetRegion(), p.Owner)
-	if err != nil {
-		outcome := placement.NotMade
-		if p.allocationFailed = p.note(err); cloud.KindOf(err) == cloud.Unknown {
-			outcome = placement.Unanswered
-		}
-		end(outcome, time.Now())
-		return nil
-	}
-	end(placement.Made, time.Now())
-	p.home.Wrote(a)
-	p.sites[a.IP] = p.home
-	placement.Enter(p.Status, placement.Address{Address: a, Provider: p.home.Name, Account: p.home.Account}, time.Now())
 	return nil
 }
 
@@ -93,13 +68,17 @@ func (p *pass) tend(ctx context.Context, site providers.Site, s placement.Step, 
 	marker, apart := site.Provider.(cloud.Marker)
 	switch s.Verb {
 	case placement.Mark:
+		entry := placement.Allocated(p.Status, s.IP)
 		if apart {
-			if err := marker.Mark(ctx, s.IP, p.Owner); err != nil {
+			marked, err := marker.Mark(ctx, s.IP, p.Owner)
+			if err != nil {
 				return err
 			}
-			site.Claimed(s.IP, p.Owner.Digest())
+			if entry.Untagged = !marked; marked {
+				site.Claimed(s.IP, p.Owner.Digest())
+			}
 		}
-		placement.Allocated(p.Status, s.IP).Unmarked = false
+		entry.Unmarked = false
 		return nil
 	case placement.Detach:
 		return p.detach(ctx, site, a)

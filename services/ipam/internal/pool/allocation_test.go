@@ -86,6 +86,12 @@ func TestAfterADuplicateAllocationTheAttachedAddressStaysAndTheOtherGoes(t *test
 		}
 		s.wantAddresses(2)
 		s.run(time.Minute)
+		if s.typ == digitalOcean.typ {
+			// There a person could have made the twin, and so has to release it.
+			p.wantProblem(placement.AmbiguousAllocation)
+			s.Release(p.status.GetAmbiguous()[0].GetIp())
+			s.run(2 * time.Hour)
+		}
 		if p.wantOn(1); !maps.Equal(s.Holders(), map[string]int{attached: 1}) || len(p.status.GetPendingAllocations()) > 0 {
 			t.Errorf("the account has %v, and the status is %v", s.Holders(), p.status)
 		}

@@ -88,7 +88,8 @@ func (h *history) actions() map[string]func(*rapid.T) {
 			}
 		},
 		"fault": func(t *rapid.T) {
-			status := rapid.SampledFrom([]int{0, 403, 422, 429, 500}).Draw(t, "status")
+			// A 403 on a marker means a narrow token, which does not come and go.
+			status := rapid.SampledFrom([]int{0, 401, 422, 429, 500}).Draw(t, "status")
 			h.Wire().Inject(wire.Fault{
 				Match:  []wire.Match{nil, wire.Writes, h.assigns, h.allocates}[rapid.IntRange(0, 3).Draw(t, "calls")],
 				Status: status, Apply: status%500 == 0 && rapid.Bool().Draw(t, "apply"), Times: rapid.IntRange(1, 3).Draw(t, "times"),

@@ -11,7 +11,7 @@ import (
 
 // usesMarks is false for a pool that only lists its addresses, which so needs no permission to read marks.
 func (p *pass) usesMarks() bool {
-	return int(p.Spec.GetDesiredIps()) > len(p.Spec.GetIps()) || p.Deleting || p.hasAllocated()
+	return int(p.Spec.GetDesiredIps()) > len(p.Spec.GetIps()) || p.Deleting || p.hasAllocated() || len(p.Status.GetAmbiguous()) > 0
 }
 
 func (p Pool) hasAllocated() bool {

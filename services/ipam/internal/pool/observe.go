@@ -27,8 +27,10 @@ func begin(ctx context.Context, pool Pool) (*pass, error) {
 		failed: map[string]string{}, refused: map[string]string{}, refusals: map[string]int{}, unread: map[string]error{}, gone: map[string]bool{},
 	}
 	p.Status = proto.CloneOf(pool.Status)
-	// After a change of credentials only their marks say that the allocated addresses are still the pool's.
-	marks := slices.ContainsFunc(p.Status.GetAllocated(), func(e *v1alpha1.AllocatedIP) bool { return e.GetAccount() != home.Account })
+	// After a change of provider and credentials only their marks say that the allocated addresses are still the pool's.
+	marks := slices.ContainsFunc(p.Status.GetAllocated(), func(e *v1alpha1.AllocatedIP) bool {
+		return e.GetAccount() != home.Account && (e.GetProvider() != home.Name || e.GetCloud() != home.Cloud)
+	})
 	if home.Covers(p.Since, marks) {
 		return p, nil
 	}
@@ -73,6 +75,14 @@ func (p *pass) observe(ctx context.Context) placement.World {
 	for _, pending := range p.Status.GetPendingAllocations() {
 		if site, ok := p.site(ctx, pending.GetProvider(), pending.GetRegion()); ok {
 			p.addMarked(&w, site)
+			for _, a := range site.Select(func(a cloud.Address) bool { return placement.Suspect(pending, placement.Address{Address: a}) }) {
+				p.add(&w, site, a)
+			}
+		}
+	}
+	for _, doubt := range p.Status.GetAmbiguous() {
+		if e, ok := p.home.Find(doubt.GetIp()); ok {
+			p.add(&w, p.home, e.Address)
 		}
 	}
 	w.Marks = p.usesMarks() && p.unsure == nil && p.home.Covers(p.marksSince(), true)
@@ -92,7 +102,7 @@ func (p *pass) add(w *placement.World, site providers.Site, a cloud.Address) {
 		a.Machine = placement.Target(s)
 		site.Wrote(a)
 	}
-	w.Addresses[a.IP] = placement.Address{Address: a, Provider: site.Name, Account: site.Account, Elsewhere: site.Inventory != p.home.Inventory}
+	w.Addresses[a.IP] = p.foundAt(site, a)
 	if rival := p.Neighbours.Rival(site.Cloud, a.IP, placement.Holds(p.Status, a.IP)); rival != "" {
 		w.Rivals[a.IP] = rival
 	}
@@ -101,6 +111,10 @@ func (p *pass) add(w *placement.World, site providers.Site, a cloud.Address) {
 			w.Nodes = append(w.Nodes, n)
 		}
 	}
+}
+
+func (p *pass) foundAt(site providers.Site, a cloud.Address) placement.Address {
+	return placement.Address{Address: a, Provider: site.Name, Account: site.Account, Cloud: site.Cloud, Elsewhere: site.Inventory != p.home.Inventory}
 }
 
 func (p *pass) addMarked(w *placement.World, site providers.Site) {
@@ -114,7 +128,7 @@ func (p *pass) addAllocated(ctx context.Context, w *placement.World, entry *v1al
 	ip := entry.GetIp()
 	addFrom := func(site providers.Site) bool {
 		e, ok := site.Find(ip)
-		if ok = ok && placement.Recognises(entry, placement.Address{Address: e.Address, Account: site.Account}, w.Owner); ok {
+		if ok = ok && placement.Recognises(entry, p.foundAt(site, e.Address), w.Owner); ok {
 			p.add(w, site, e.Address)
 		}
 		return ok
@@ -142,7 +156,10 @@ func (p *pass) addAllocated(ctx context.Context, w *placement.World, entry *v1al
 			p.gone[ip] = true
 		}
 	}
-	addFrom(site)
+	// The account that had the address shows it under another ID, so it was released and issued again.
+	if _, listed := site.Find(ip); !addFrom(site) && listed && site.Account == entry.GetAccount() {
+		p.gone[ip] = true
+	}
 }
 
 // site returns a site that the status names, with a listing. One that cannot be reached holds up

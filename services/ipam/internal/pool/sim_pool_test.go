@@ -52,7 +52,7 @@ func (p *simPool) input() pool.Pool {
 			}
 			return s.replicas[p.replica].Open(ctx, provider, account.Account{
 				Type: s.typ, Endpoint: "http://cloud.invalid", HTTP: &http.Client{Transport: transport{s, s.labs[provider]}},
-				Credentials: account.Credentials{account.Token: fmt.Sprintf("%s-%p", provider, s.labs[provider].Wire()), account.AccessKeyID: "k", account.SecretAccessKey: "s"},
+				Credentials: account.Credentials{account.Token: fmt.Sprintf("%s-%d-%p", provider, s.rotations, s.labs[provider].Wire()), account.AccessKeyID: "k", account.SecretAccessKey: "s"},
 			}, region)
 		},
 		NodeOn: func(m cloud.Machine) (placement.Node, bool) {

@@ -65,8 +65,10 @@ type sim struct {
 	// labs has the account behind each provider name.
 	labs     map[string]wire.AddressCloud
 	replicas [2]*providers.Registry
-	pools    []*simPool
-	nodes    map[int]*simNode
+	// rotations counts the changes of the accounts' tokens.
+	rotations int
+	pools     []*simPool
+	nodes     map[int]*simNode
 	// around makes each pass that run finds due.
 	around func(p *simPool, pass func())
 

@@ -80,11 +80,16 @@ func (s subject) newMachine(t *testing.T) cloud.Machine {
 }
 
 func (s subject) allocate(t *testing.T) cloud.Address {
+	marker, apart := s.Provider.(cloud.Marker)
+	if apart && !must(marker.Prepare(t.Context(), owner))(t) {
+		t.Fatal("the account allows no provisional marker")
+	}
 	a := must(s.Allocate(t.Context(), s.region, owner))(t)
-	if marker, ok := s.Provider.(cloud.Marker); ok != a.Provisional {
-		t.Fatalf("Provisional is %v on a provider for which Marker is %v", a.Provisional, ok)
-	} else if ok {
-		must(0, marker.Mark(t.Context(), a.IP, owner))(t)
+	if apart != a.Provisional || apart != s.rules.Inferred {
+		t.Fatalf("Provisional is %v and Inferred %v on a provider for which Marker is %v", a.Provisional, s.rules.Inferred, apart)
+	}
+	if apart && !must(marker.Mark(t.Context(), a.IP, owner))(t) {
+		t.Fatal("the account allows no lasting marker")
 	}
 	return a
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/digitalocean/godo"
 
@@ -19,10 +20,12 @@ import (
 const name, pageSize = "DigitalOcean", 200
 
 // Rules are DigitalOcean's.
-var Rules = cloud.Rules{Machines: regexp.MustCompile(`^digitalocean://[1-9][0-9]{0,17}$`), Exclusive: true, PageSize: pageSize}
+var Rules = cloud.Rules{Machines: regexp.MustCompile(`^digitalocean://[1-9][0-9]{0,17}$`), Exclusive: true, Inferred: true, PageSize: pageSize}
 
 type provider struct {
 	api *godo.Client
+	// noProjects and noTags say that the last attempt to list them was denied.
+	noProjects, noTags atomic.Bool
 
 	mu sync.Mutex
 	// projects has the ID of each owner's project, by the owner's digest.
@@ -57,6 +60,9 @@ func (p *provider) List(ctx context.Context, marks bool) ([]cloud.Address, error
 	if marks {
 		err = p.readMarks(ctx, ips, addresses)
 	}
+	for i := range addresses {
+		addresses[i].Opaque = ips[i].ProjectID == "" || p.noProjects.Load()
+	}
 	return addresses, err
 }
 
@@ -90,11 +96,7 @@ func (p *provider) Running(ctx context.Context, a cloud.Address, id string) (boo
 }
 
 func (p *provider) Allocate(ctx context.Context, region string, owner cloud.Owner) (cloud.Address, error) {
-	project, err := p.project(ctx, owner)
-	if err != nil {
-		return cloud.Address{}, cloud.Before("making the pool's project", err)
-	}
-	ip, err := answer(p.api.ReservedIPs.Create(ctx, &godo.ReservedIPCreateRequest{Region: region, ProjectID: project}))
+	ip, err := answer(p.api.ReservedIPs.Create(ctx, &godo.ReservedIPCreateRequest{Region: region, ProjectID: p.recall(owner)}))
 	if kind := cloud.KindOf(err); kind == cloud.Gone || kind == cloud.Conflict {
 		p.remember(owner.Digest(), "") // Somebody may have deleted the project.
 	}

@@ -2,6 +2,8 @@ package digitalocean
 
 import (
 	"context"
+	"errors"
+	"net/http"
 	"strings"
 
 	"github.com/digitalocean/godo"
@@ -12,19 +14,38 @@ import (
 // A reserved IP takes no tag, so it is marked in two steps. It is created in its pool's project,
 // which marks it even if the answer is lost. But an assigned address is in its droplet's project,
 // so before that a tag that stands alone, keelson:OWNER:203-0-113-7, takes over.
+// An account may deny either step, and its addresses then go without.
 const projectPrefix, tagPrefix = "keelson-", "keelson:"
 
 func tag(ip string, owner cloud.Owner) string {
 	return tagPrefix + owner.Digest() + ":" + strings.ReplaceAll(ip, ".", "-")
 }
 
-func (p *provider) Mark(ctx context.Context, ip string, owner cloud.Owner) error {
-	_, err := answer(p.api.Tags.Create(ctx, &godo.TagCreateRequest{Name: tag(ip, owner)}))
+// denied reports whether the token lacks the scope for a call, or the server lacks the call.
+func denied(err error) bool {
+	e, ok := errors.AsType[*cloud.Error](err)
+	return ok && (e.Status == http.StatusForbidden || e.Status == http.StatusNotFound ||
+		e.Status == http.StatusMethodNotAllowed || e.Status == http.StatusNotImplemented)
+}
+
+func unlessDenied(err error) error {
+	if denied(err) {
+		return nil
+	}
 	return err
 }
 
+// Mark writes no tag that could not be read.
+func (p *provider) Mark(ctx context.Context, ip string, owner cloud.Owner) (bool, error) {
+	if p.noTags.Load() {
+		return false, nil
+	}
+	_, err := answer(p.api.Tags.Create(ctx, &godo.TagCreateRequest{Name: tag(ip, owner)}))
+	return err == nil, unlessDenied(err)
+}
+
 func (p *provider) Unmark(ctx context.Context, ip string, owner cloud.Owner) error {
-	return deleted(p.api.Tags.Delete(ctx, tag(ip, owner)))
+	return unlessDenied(deleted(p.api.Tags.Delete(ctx, tag(ip, owner))))
 }
 
 func (p *provider) Dismiss(ctx context.Context, owner cloud.Owner) error {
@@ -33,7 +54,7 @@ func (p *provider) Dismiss(ctx context.Context, owner cloud.Owner) error {
 		return nil
 	}
 	// DigitalOcean refuses to delete a project into which somebody has put something, and then it stays.
-	if err := deleted(p.api.Projects.Delete(ctx, id)); err != nil && cloud.KindOf(err) != cloud.Conflict {
+	if err := unlessDenied(deleted(p.api.Projects.Delete(ctx, id))); err != nil && cloud.KindOf(err) != cloud.Conflict {
 		return err
 	}
 	p.remember(owner.Digest(), "")
@@ -48,9 +69,10 @@ func (p *provider) readMarks(ctx context.Context, ips []godo.ReservedIP, address
 		return err
 	}
 	tags, err := all(ctx, p.api.Tags.List)
-	if err != nil {
+	if unlessDenied(err) != nil {
 		return err
 	}
+	p.noTags.Store(err != nil)
 	byIP := map[string]string{}
 	for _, t := range tags {
 		if rest, ok := strings.CutPrefix(t.Name, tagPrefix); ok {
@@ -70,6 +92,10 @@ func (p *provider) readMarks(ctx context.Context, ips []godo.ReservedIP, address
 // readProjects returns the owners by the IDs of their projects.
 func (p *provider) readProjects(ctx context.Context) (map[string]string, error) {
 	projects, err := all(ctx, p.api.Projects.List)
+	if unlessDenied(err) != nil {
+		return nil, err
+	}
+	p.noProjects.Store(err != nil)
 	owners := map[string]string{}
 	for _, project := range projects {
 		if owner, ok := strings.CutPrefix(project.Name, projectPrefix); ok {
@@ -80,30 +106,28 @@ func (p *provider) readProjects(ctx context.Context) (map[string]string, error) 
 			}
 		}
 	}
-	return owners, err
+	return owners, nil
 }
 
-// project returns the ID of the owner's project. Names are unique, so it cannot be made twice.
-func (p *provider) project(ctx context.Context, owner cloud.Owner) (string, error) {
-	if id := p.recall(owner); id != "" {
-		return id, nil
+// Prepare makes the owner's project. Names are unique, so it cannot be made twice.
+func (p *provider) Prepare(ctx context.Context, owner cloud.Owner) (bool, error) {
+	if p.noProjects.Load() || p.recall(owner) != "" {
+		return !p.noProjects.Load(), nil
 	}
 	made, err := answer(p.api.Projects.Create(ctx, &godo.CreateProjectRequest{
 		Name: projectPrefix + owner.Digest(), Description: owner.Description(), Purpose: "Operational / Developer tooling",
 	}))
 	if err == nil {
 		p.remember(owner.Digest(), made.ID)
-		return made.ID, nil
-	}
-	if cloud.KindOf(err) == cloud.Conflict {
+	} else if cloud.KindOf(err) == cloud.Conflict {
 		if _, err := p.readProjects(ctx); err != nil {
-			return "", err
-		}
-		if id := p.recall(owner); id != "" {
-			return id, nil
+			return false, err
 		}
 	}
-	return "", err
+	if p.recall(owner) != "" {
+		return true, nil
+	}
+	return false, unlessDenied(err)
 }
 
 func (p *provider) recall(owner cloud.Owner) string {
