@@ -49,7 +49,7 @@ func New(cfg *Config) host.Service {
 			timing:      timing,
 			nodes:       env.Nodes(),
 			accounts:    env.Accounts(),
-			inventories: providers.NewRegistry(timing.Check),
+			inventories: providers.NewRegistry(timing.Check, boardsOn(env.Runtime.Conn)),
 			pools:       reconcile.Watch[*v1alpha1.FloatingIPPool](env.Runtime).Index(holdings),
 			records:     reconcile.ChildrenOf[*v1alpha1.FloatingIPPool, *v1alpha1.DNSRecord](env.Runtime),
 		}

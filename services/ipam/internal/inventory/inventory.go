@@ -32,6 +32,7 @@ type Inventory struct {
 	Rules    cloud.Rules
 
 	interval time.Duration
+	board    Board
 	// turn is held while a listing is under way.
 	turn chan struct{}
 
@@ -40,9 +41,11 @@ type Inventory struct {
 	plain, full listing
 	pages       int
 	// polling is when the listing in the background began, if there is one.
-	polling    time.Time
-	reserved   map[cloud.Machine]reservation
-	actionTime time.Duration
+	polling time.Time
+	// posted is the time in this replica's last note, and excused is until when another's stands in for a listing.
+	posted, excused time.Time
+	reserved        map[cloud.Machine]reservation
+	actionTime      time.Duration
 }
 
 // New returns an empty inventory, which Poll lists at most once in each interval.

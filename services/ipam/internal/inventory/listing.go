@@ -120,18 +120,19 @@ func (inv *Inventory) marksCost() bool {
 
 // Poll starts a listing in the background if one is due, so that no failover waits for it. It
 // returns when to look at the inventory again, and an error if listings have failed for a whole period.
-//
-// An account of more than two pages is listed less often, so that it costs no more calls an hour.
 func (inv *Inventory) Poll(ctx context.Context) (next time.Time, err error) {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
 	now := time.Now()
-	period := inv.interval * time.Duration(max(inv.pages, 2)) / 2
+	period := inv.period()
 	if next = inv.plain.began.Add(period); now.After(next.Add(period)) {
 		err = inv.plain.err
 	}
 	if next.Before(inv.plain.retry) {
 		next = inv.plain.retry
+	}
+	if next.Before(inv.excused) {
+		next = inv.excused
 	}
 	if now.Before(next) {
 		return next, err
@@ -143,10 +144,27 @@ func (inv *Inventory) Poll(ctx context.Context) (next time.Time, err error) {
 	return now.Add(max(inv.interval/200, now.Sub(inv.polling)/2)), err
 }
 
+func (inv *Inventory) failing() bool {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	return inv.plain.err != nil
+}
+
+// period is longer for an account of more than two pages, so that it costs no more calls an hour.
+func (inv *Inventory) period() time.Duration {
+	return inv.interval * time.Duration(max(inv.pages, 2)) / 2
+}
+
 func (inv *Inventory) poll(ctx context.Context, since time.Time) {
 	ctx, cancel := context.WithTimeout(ctx, listingTimeout)
 	defer cancel()
-	err := inv.Ensure(ctx, since, false)
+	var err error
+	// After a failure only a listing of its own shows that this replica reaches the provider again.
+	if inv.failing() || !inv.excuse(ctx) {
+		if err = inv.Ensure(ctx, since, false); err == nil {
+			inv.post(ctx, since)
+		}
+	}
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
 	inv.polling = time.Time{}

@@ -7,7 +7,9 @@ import (
 	"testing"
 	"time"
 
+	"keelson.dev/keelson/libs/api/v1alpha1"
 	"keelson.dev/keelson/services/ipam/internal/placement"
+	"keelson.dev/keelson/services/ipam/internal/pool"
 	"keelson.dev/keelson/tools/lab/digitalocean"
 	"keelson.dev/keelson/tools/lab/wire"
 )
@@ -133,6 +135,25 @@ func TestANodeDeletedBeforeTheStatusShowedItsAddressStillCountsAsOurs(t *testing
 		s.run(2 * time.Minute)
 		if p.wantOn(3); !slices.Equal(slices.Collect(maps.Keys(s.Holders())), []string{ip}) {
 			t.Errorf("the account has %v", s.Holders())
+		}
+	})
+}
+
+func TestADeletedPoolSaysThatADoubtfulAddressMayBeLeft(t *testing.T) {
+	on(t, digitalOcean, func(t *testing.T, s *sim) {
+		s.Wire().Inject(wire.Fault{Match: s.allocates, Times: 1, Status: 504})
+		p := s.settled(&spec{DesiredIps: 1, DeletionPolicy: "Delete"}, 1)
+		s.putInProject(persons)
+		s.run(30 * time.Minute)
+		p.deleting = true
+		var r pool.Result
+		for range 3 {
+			r = pool.Finish(t.Context(), p.input(), p)
+			p.store(r.Status)
+		}
+		s.wantIdle(persons)
+		if left := (&v1alpha1.FloatingIPPool{Status: r.Status}).Holds(); r.Err != nil || r.Problem.Reason != "" || len(left) != 1 {
+			t.Errorf("it ended with %v, %v, and leaves %q", r.Err, r.Problem, left)
 		}
 	})
 }

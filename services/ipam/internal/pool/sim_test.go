@@ -15,6 +15,7 @@ import (
 	"keelson.dev/keelson/libs/account"
 	"keelson.dev/keelson/libs/api/v1alpha1"
 	"keelson.dev/keelson/services/ipam/internal/cloud"
+	"keelson.dev/keelson/services/ipam/internal/inventory"
 	"keelson.dev/keelson/services/ipam/internal/placement"
 	"keelson.dev/keelson/services/ipam/internal/pool"
 	"keelson.dev/keelson/services/ipam/internal/providers"
@@ -64,7 +65,8 @@ type sim struct {
 	wire.AddressCloud
 	// labs has the account behind each provider name.
 	labs     map[string]wire.AddressCloud
-	replicas [2]*providers.Registry
+	replicas [3]*providers.Registry
+	boards   func(site string) inventory.Board
 	// rotations counts the changes of the accounts' tokens.
 	rotations int
 	pools     []*simPool
@@ -120,7 +122,7 @@ func (s *sim) restart() {
 	s.crashIn.Store(0)
 	s.crashed.Store(false)
 	for i := range s.replicas {
-		s.replicas[i] = providers.NewRegistry(pool.DefaultTiming.Check)
+		s.replicas[i] = providers.NewRegistry(pool.DefaultTiming.Check, s.boards)
 	}
 	for _, p := range s.pools {
 		p.since, p.due, p.failures = time.Now(), time.Now(), 0

@@ -34,7 +34,7 @@ type subject struct {
 
 func open(t *testing.T, typ, endpoint, region string, client *http.Client) subject {
 	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
-	site, err := providers.NewRegistry(time.Minute).Open(t.Context(), "p", account.Account{
+	site, err := providers.NewRegistry(time.Minute, nil).Open(t.Context(), "p", account.Account{
 		Type: typ, Endpoint: endpoint, HTTP: client,
 		Credentials: account.Credentials{account.Token: secret, account.AccessKeyID: "key", account.SecretAccessKey: secret},
 	}, region)
@@ -262,7 +262,7 @@ func TestOnlyAProvidersOwnEndpointsCountAsItsCloud(t *testing.T) {
 	for endpoint, own := range map[string]bool{
 		"": true, "https://API.digitalocean.com/": true, "http://api.digitalocean.com": false, "https://api.digitalocean.com.example": false,
 	} {
-		site := must(providers.NewRegistry(time.Minute).Open(t.Context(), "p", account.Account{Type: account.DigitalOcean, Endpoint: endpoint}, ""))(t)
+		site := must(providers.NewRegistry(time.Minute, nil).Open(t.Context(), "p", account.Account{Type: account.DigitalOcean, Endpoint: endpoint}, ""))(t)
 		if (site.Cloud == account.DigitalOcean) != own {
 			t.Errorf("%q is the cloud %s", endpoint, site.Cloud)
 		}

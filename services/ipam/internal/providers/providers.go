@@ -44,7 +44,8 @@ type Site struct {
 
 // Registry holds the inventories of one replica. It is safe for concurrent use.
 type Registry struct {
-	check time.Duration
+	check  time.Duration
+	boards func(site string) inventory.Board
 
 	mu   sync.Mutex
 	open map[[2]string]*opened
@@ -58,9 +59,10 @@ type opened struct {
 // An inventory goes, with its credentials, when no pool has looked at it for so long.
 const idleLife = time.Hour
 
-// NewRegistry returns a registry whose inventories look for drift once in each interval.
-func NewRegistry(check time.Duration) *Registry {
-	return &Registry{check: check, open: map[[2]string]*opened{}}
+// NewRegistry returns a registry whose inventories look for drift once in each interval. They
+// share that work with other replicas through boards, unless that is nil.
+func NewRegistry(check time.Duration, boards func(site string) inventory.Board) *Registry {
+	return &Registry{check: check, boards: boards, open: map[[2]string]*opened{}}
 }
 
 // Open returns the site for an account that a pool knows by a name. It makes no call.
@@ -82,6 +84,9 @@ func (r *Registry) Open(ctx context.Context, name string, a account.Account, reg
 			return Site{}, err
 		}
 		r.open[key] = &opened{Inventory: inventory.New(p, d.rules, r.check)}
+		if r.boards != nil {
+			r.open[key].Share(r.boards(key[0] + " " + key[1]))
+		}
 	}
 	r.open[key].used = time.Now()
 	return Site{Inventory: r.open[key].Inventory, Name: name, Account: key[0], Cloud: d.cloud(a)}, nil
