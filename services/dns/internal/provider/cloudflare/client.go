@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"keelson.dev/keelson/services/dns/internal/provider"
 )
@@ -44,6 +45,12 @@ func (r *refusal) Error() string {
 		return fmt.Sprintf("Cloudflare's endpoint answered HTTP %d without a result", r.status)
 	}
 	return fmt.Sprintf("Cloudflare answered HTTP %d: %.500s (code %d)", r.status, r.message, r.code)
+}
+
+// noZone reports whether a zone's ID was refused as unknown. Only the message tells that from a bad
+// token, which has the same code as an ID that never was a zone's.
+func (r *refusal) noZone() bool {
+	return r.code != 0 && (r.status == http.StatusNotFound || strings.Contains(r.message, "Invalid zone identifier"))
 }
 
 // call sends a GET, or a POST if there is a body.

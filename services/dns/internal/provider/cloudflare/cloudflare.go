@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
@@ -42,7 +41,7 @@ type zoneInfo struct {
 func (c *client) Open(ctx context.Context, name string) (provider.Zone, error) {
 	if dnsname.IsZoneID(name) {
 		reply, err := call[zoneInfo](ctx, c, "/zones/"+url.PathEscape(name), nil, nil)
-		if r := (*refusal)(nil); errors.As(err, &r) && r.status == http.StatusNotFound && r.code != 0 {
+		if r := (*refusal)(nil); errors.As(err, &r) && r.noZone() {
 			return nil, provider.ErrNoZone
 		} else if err != nil {
 			return nil, err

@@ -1,9 +1,14 @@
 package cloudflare_test
 
 import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
+	"keelson.dev/keelson/libs/account"
 	"keelson.dev/keelson/services/dns/internal/decide"
 	"keelson.dev/keelson/services/dns/internal/provider"
 	"keelson.dev/keelson/services/dns/internal/provider/cloudflare"
@@ -41,5 +46,29 @@ func TestAProxiedNameStaysProxiedAndIsPatchedInPlace(t *testing.T) {
 	}
 	if writes := fake.Front.Calls(wire.Writes); len(writes) != 1 || strings.Contains(writes[0].Body, "deletes") {
 		t.Errorf("the writes were %v", writes)
+	}
+}
+
+func TestAZoneThatIsGoneIsToldFromATokenThatIsRefused(t *testing.T) {
+	for _, c := range []struct {
+		status, code int
+		message      string
+		gone         bool
+	}{
+		{400, 1001, "Invalid zone identifier", true},
+		{403, 9109, "Invalid zone identifier", true},
+		{404, 7003, "Could not route", true},
+		{403, 9109, "Invalid access token", false},
+		{403, 10000, "Authentication error", false},
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.WriteHeader(c.status)
+			fmt.Fprintf(w, `{"success": false, "errors": [{"code": %d, "message": %q}]}`, c.code, c.message)
+		}))
+		p, _ := cloudflare.Driver.Connect(t.Context(), providertest.HTTP(account.Cloudflare, server.URL))
+		if _, err := p.Open(t.Context(), strings.Repeat("a", 32)); errors.Is(err, provider.ErrNoZone) != c.gone {
+			t.Errorf("%+v: got %v", c, err)
+		}
+		server.Close()
 	}
 }

@@ -67,12 +67,15 @@ func (z *zone) page(ctx context.Context, name string, number int) (provider.Page
 	var reply struct {
 		Records []godo.DomainRecord `json:"domain_records"`
 		Links   godo.Links          `json:"links"`
-		Meta    godo.Meta           `json:"meta"`
+		Meta    *godo.Meta          `json:"meta"`
 	}
 	if response, err := z.api.Do(ctx, request, &reply); response != nil && response.StatusCode == http.StatusNotFound {
 		return provider.Page{}, provider.ErrNoZone
 	} else if err != nil {
 		return provider.Page{}, explain(err)
+	}
+	if reply.Meta == nil {
+		return provider.Page{}, errors.New("the endpoint did not answer as DigitalOcean does")
 	}
 	page := provider.Page{Total: reply.Meta.Total, More: !reply.Links.IsLastPage()}
 	for _, r := range reply.Records {

@@ -2,8 +2,11 @@ package digitalocean_test
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"testing"
 
+	"keelson.dev/keelson/libs/account"
 	"keelson.dev/keelson/services/dns/internal/provider/digitalocean"
 	"keelson.dev/keelson/services/dns/internal/provider/providertest"
 	"keelson.dev/keelson/tools/lab/wire"
@@ -25,5 +28,15 @@ func TestAListingThatSkippedARecordSaysSo(t *testing.T) {
 		if listing, err := zone.List(t.Context()); err != nil || listing.Torn != want || listing.Calls != 2 {
 			t.Errorf("torn: %t, want %t; %d calls, %v", listing.Torn, want, listing.Calls, err)
 		}
+	}
+}
+
+func TestAReplyWithoutAListIsNotAnEmptyName(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "{}") }))
+	defer server.Close()
+	p, _ := digitalocean.Driver.Connect(t.Context(), providertest.HTTP(account.DigitalOcean, server.URL))
+	zone, _ := p.Open(t.Context(), providertest.Zone)
+	if _, err := zone.Read(t.Context(), providertest.Zone); err == nil {
+		t.Error("the reply was believed")
 	}
 }

@@ -92,7 +92,7 @@ func (r refusal) Error() string {
 	text := "the server answered " + dns.RcodeToString[int(r)]
 	switch r {
 	case dns.RcodeRefused:
-		return text + "; check that it has the zone, lets the key query it and update its A, AAAA and TXT records, and takes the name as a host name"
+		return text + "; check that it has the zone, lets the key query it and update the name's A and AAAA records and the TXT record of its _keelson marker, and takes the name as a host name"
 	case dns.RcodeNotAuth, dns.RcodeNotZone:
 		return text + "; check that it is the primary of a zone with exactly this name"
 	case dns.RcodeYXRrset, dns.RcodeNXRrset:

@@ -96,6 +96,10 @@ func (z *zone) readName(s *session, into provider.Records, name string, exists b
 			into.Add(provider.Record{Name: name, Type: provider.Special, Value: obstacle})
 			return nil
 		}
+		// A referral or a cached answer says nothing of what the zone holds.
+		if !reply.Authoritative {
+			return errors.New("the server's answer is not authoritative; check that it is the primary of a zone with exactly this name")
+		}
 		for _, rr := range reply.Answer {
 			if strings.EqualFold(rr.Header().Name, name+".") {
 				answers = append(answers, rr)

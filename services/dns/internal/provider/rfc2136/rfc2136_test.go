@@ -43,3 +43,14 @@ func TestANameInANestedZoneIsNotWrittenToTheOuter(t *testing.T) {
 		t.Errorf("got %+v, %v", entry, err)
 	}
 }
+
+func TestAReferralToTheZonesOwnServersIsNotAnEmptyName(t *testing.T) {
+	const moved = "moved." + providertest.Zone
+	fake := providertest.RFC2136(t)
+	fake.Add(moved, "NS", "ns.invalid.", 60)
+	p, _ := rfc2136.Driver.Connect(t.Context(), fake.Account)
+	zone, _ := p.Open(t.Context(), moved)
+	if _, err := zone.Read(t.Context(), "www."+moved); err == nil || !strings.Contains(err.Error(), "primary") {
+		t.Errorf("got %v", err)
+	}
+}
