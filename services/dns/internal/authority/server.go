@@ -9,6 +9,7 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -20,9 +21,11 @@ const (
 
 // Server answers from a Table on one port, over UDP and TCP.
 type Server struct {
-	table *Table
-	udp   []*net.UDPConn
-	tcp   net.Listener
+	// earlier stands in for latest until that is loaded.
+	latest, earlier atomic.Pointer[Table]
+
+	udp []*net.UDPConn
+	tcp net.Listener
 }
 
 // Listen opens the port. With port 0 it takes one that is free for both protocols.
@@ -35,13 +38,29 @@ func Listen(address string, table *Table) (*Server, error) {
 		}
 		udp, err := listenUDP(tcp.Addr().(*net.TCPAddr).AddrPort())
 		if err == nil {
-			return &Server{table: table, udp: udp, tcp: tcp}, nil
+			s := &Server{udp: udp, tcp: tcp}
+			s.earlier.Store(table)
+			s.latest.Store(table)
+			return s, nil
 		}
 		tcp.Close()
 		if port != "0" || attempt == 20 {
 			return nil, err
 		}
 	}
+}
+
+// Use has the server answer from another table, as soon as that is loaded. Calls must not overlap.
+func (s *Server) Use(table *Table) {
+	s.earlier.Store(s.table())
+	s.latest.Store(table)
+}
+
+func (s *Server) table() *Table {
+	if latest := s.latest.Load(); latest.loaded() {
+		return latest
+	}
+	return s.earlier.Load()
 }
 
 // Address returns the host and port.
@@ -98,7 +117,7 @@ func (s *Server) serveTCP(conn net.Conn) {
 		if _, err := io.ReadFull(in, request); err != nil {
 			return
 		}
-		if response = s.table.Answer(response, request, TCP); len(response) == 0 {
+		if response = s.table().Answer(response, request, TCP); len(response) == 0 {
 			return
 		}
 		frame = append(binary.BigEndian.AppendUint16(frame[:0], uint16(len(response))), response...)

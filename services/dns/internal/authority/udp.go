@@ -75,7 +75,7 @@ func (s *Server) serveUDP(conn *net.UDPConn) {
 		answered := 0
 		for _, in := range requests[:received] {
 			out := &responses[answered]
-			if out.Buffers[0] = s.table.Answer(out.Buffers[0], in.Buffers[0][:in.N], UDP); len(out.Buffers[0]) > 0 {
+			if out.Buffers[0] = s.table().Answer(out.Buffers[0], in.Buffers[0][:in.N], UDP); len(out.Buffers[0]) > 0 {
 				out.Addr, out.OOB = in.Addr, replySource(in.OOB[:in.NN])
 				answered++
 			}
