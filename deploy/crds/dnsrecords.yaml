@@ -117,6 +117,28 @@ spec:
                       type: string
                   type: object
                 type: array
+              leftBehind:
+                description: Records that it wrote and can no longer reach, oldest
+                  first. They have to be removed by hand.
+                items:
+                  description: LeftRecord is a name at a server or in an account that
+                    its provider no longer leads to.
+                  properties:
+                    account:
+                      description: A short digest that tells accounts apart.
+                      type: string
+                    name:
+                      description: The full name, in lower-case ASCII.
+                      type: string
+                    server:
+                      description: The endpoint, or the provider's type for its usual
+                        one.
+                      type: string
+                    zone:
+                      description: The zone.
+                      type: string
+                  type: object
+                type: array
               observedGeneration:
                 description: The generation that this status speaks of.
                 format: int32
@@ -127,12 +149,25 @@ spec:
                 items:
                   description: RecordPlace is a name at a provider.
                   properties:
+                    account:
+                      description: A short digest that tells accounts apart.
+                      type: string
                     name:
                       description: The full name, in lower-case ASCII.
                       type: string
                     provider:
                       description: The provider.
                       type: string
+                    server:
+                      description: The provider's endpoint when the place was last
+                        read, or its type for its usual one.
+                      type: string
+                    unconfirmed:
+                      description: Until a first write has been read back, the only
+                        addresses at the name that may be the object's.
+                      items:
+                        type: string
+                      type: array
                     zone:
                       description: The zone.
                       type: string
@@ -141,6 +176,9 @@ spec:
               published:
                 description: The records that this object has at its provider.
                 properties:
+                  account:
+                    description: A short digest that tells accounts apart.
+                    type: string
                   addresses:
                     description: The addresses, sorted.
                     items:
@@ -157,6 +195,10 @@ spec:
                       made another of it.
                     format: int32
                     type: integer
+                  server:
+                    description: The endpoint that has them, or the provider's type
+                      for its usual one.
+                    type: string
                   ttl:
                     description: The time to live in seconds.
                     format: int32

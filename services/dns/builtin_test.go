@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"keelson.dev/keelson/libs/api"
+	"keelson.dev/keelson/libs/bus"
 	"keelson.dev/keelson/libs/bus/bustest"
 	"keelson.dev/keelson/services/dns"
 )
@@ -100,4 +101,51 @@ func TestBadFlagsAreRefused(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", flag, err, says)
 		}
 	}
+}
+
+func TestATenantCannotShadowAnothersWildcardUnlessTheOperatorSharesTheZone(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	rep := r.start()
+	r.Converge(record("other/early", "builtin", "early.apps", ip(9)))
+	r.Converge(record("shop/all", "builtin", "*.apps", ip(1)))
+	r.Converge(record("shop/own", "builtin", "own.apps", ip(2)), record("other/early", "builtin", "early.apps", ip(8)))
+	// The last two would make pay.apps exist, and so take it out from under the wildcard.
+	for _, name := range []string{"pay.apps", "x.pay.apps", "*.pay.apps"} {
+		obj := record("other/shadow", "builtin", name, ip(9))
+		r.Publish(obj)
+		if rec := r.AwaitRecord(r.Key(obj), settledOrRefused); api.IsReady(rec.Object) {
+			t.Errorf("%s was granted", name)
+		}
+	}
+	rep.awaitAnswer("pay.apps."+zone, "NOERROR "+ip(1))
+	rep.Stop()
+
+	configure(t, &r.cfg, "--dns-zone", zone)
+	r.start().awaitAnswer("x.pay.apps."+zone, "NOERROR "+ip(9))
+}
+
+func TestBuiltinGoesOnAnsweringWhileTheServiceIsSetUpAgain(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.cfg.Lifetime = t.Context()
+	rep := r.start()
+	r.Converge(record("web", "builtin", "www", ip(1)))
+	for _, restoring := range []bool{true, false} {
+		if _, err := r.Conn.UpdateInstallation(bustest.Context(t), func(inst *bus.Installation) error {
+			inst.Restoring = restoring
+			return nil
+		}); err != nil {
+			t.Fatal(err)
+		}
+		bustest.Eventually(t, "the service to stop or start", func() bool {
+			reached := (rep.Ready() != nil) == restoring
+			if got := rep.dig(www, wire.TypeA); got != "NOERROR "+ip(1) {
+				t.Fatalf("the answer is %s", got)
+			}
+			return reached
+		})
+	}
+	r.Converge(record("web", "builtin", "www", ip(2)))
+	rep.awaitAnswer(www, "NOERROR "+ip(2))
 }

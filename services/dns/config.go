@@ -2,6 +2,7 @@ package dns
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -24,6 +25,9 @@ type Config struct {
 	Listen string
 	// Listening, if set, is told the address once it is open, as for a Listen with port 0.
 	Listening func(address string)
+	// Lifetime, if set, keeps the port open until it ends, and the last answers in service while the
+	// host sets the service up again. Without it, the port closes whenever the service stops.
+	Lifetime context.Context
 	// Zones are those that builtin may serve. If there are none, it serves any, for anyone.
 	Zones Zones
 	// NameServers go into builtin's NS and SOA records.

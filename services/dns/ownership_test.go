@@ -1,6 +1,7 @@
 package dns_test
 
 import (
+	"fmt"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -223,4 +224,20 @@ func TestAnAbandonedRecordIsNamedAndFoundAgainByAnObjectOfItsName(t *testing.T) 
 		r.Converge(web)
 	})
 	hosttest.Await(r.System, r.Key(web), func(now *v1alpha1.DNSRecord) bool { return now.GetStatus().GetPublished().GetName() == www })
+}
+
+func TestANameThatCannotBeServedOrMarkedIsAConflict(t *testing.T) {
+	onEveryFake(t, func(t *testing.T, fake *providertest.Fake) {
+		r, _ := with(t, fake, time.Hour)
+		fake.Add("sub."+zone, "NS", "ns.invalid.", 60)
+		fake.Add("_keelson."+www, "CNAME", "elsewhere.invalid.", 60)
+		for i, name := range []string{"a.b.sub", "www"} {
+			obj := record(fmt.Sprint("r", i), "lab", name, ip(1))
+			r.Publish(obj)
+			r.AwaitRecord(r.Key(obj), func(rec *bus.Record) bool { return settledOrRefused(rec) || fake.Writes() > 0 })
+		}
+		if fake.Writes() > 0 {
+			t.Errorf("%d writes", fake.Writes())
+		}
+	})
 }

@@ -202,7 +202,9 @@ type DNSRecordStatus struct {
 	// The records that this object has at its provider.
 	Published *PublishedRecord `protobuf:"bytes,3,opt,name=published,proto3" json:"published,omitempty"`
 	// Other places where it may have records: one that it is about to write to, or has yet to clean up.
-	Pending       []*RecordPlace `protobuf:"bytes,4,rep,name=pending,proto3" json:"pending,omitempty"`
+	Pending []*RecordPlace `protobuf:"bytes,4,rep,name=pending,proto3" json:"pending,omitempty"`
+	// Records that it wrote and can no longer reach, oldest first. They have to be removed by hand.
+	LeftBehind    []*LeftRecord `protobuf:"bytes,5,rep,name=left_behind,json=leftBehind,proto3" json:"left_behind,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -265,6 +267,86 @@ func (x *DNSRecordStatus) GetPending() []*RecordPlace {
 	return nil
 }
 
+func (x *DNSRecordStatus) GetLeftBehind() []*LeftRecord {
+	if x != nil {
+		return x.LeftBehind
+	}
+	return nil
+}
+
+// LeftRecord is a name at a server or in an account that its provider no longer leads to.
+type LeftRecord struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The full name, in lower-case ASCII.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The zone.
+	Zone string `protobuf:"bytes,2,opt,name=zone,proto3" json:"zone,omitempty"`
+	// The endpoint, or the provider's type for its usual one.
+	Server string `protobuf:"bytes,3,opt,name=server,proto3" json:"server,omitempty"`
+	// A short digest that tells accounts apart.
+	Account       string `protobuf:"bytes,4,opt,name=account,proto3" json:"account,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LeftRecord) Reset() {
+	*x = LeftRecord{}
+	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LeftRecord) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LeftRecord) ProtoMessage() {}
+
+func (x *LeftRecord) ProtoReflect() protoreflect.Message {
+	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LeftRecord.ProtoReflect.Descriptor instead.
+func (*LeftRecord) Descriptor() ([]byte, []int) {
+	return file_keelson_v1alpha1_dns_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *LeftRecord) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *LeftRecord) GetZone() string {
+	if x != nil {
+		return x.Zone
+	}
+	return ""
+}
+
+func (x *LeftRecord) GetServer() string {
+	if x != nil {
+		return x.Server
+	}
+	return ""
+}
+
+func (x *LeftRecord) GetAccount() string {
+	if x != nil {
+		return x.Account
+	}
+	return ""
+}
+
 // RecordPlace is a name at a provider.
 type RecordPlace struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -273,14 +355,20 @@ type RecordPlace struct {
 	// The zone.
 	Zone string `protobuf:"bytes,2,opt,name=zone,proto3" json:"zone,omitempty"`
 	// The full name, in lower-case ASCII.
-	Name          string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	Name string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	// The provider's endpoint when the place was last read, or its type for its usual one.
+	Server string `protobuf:"bytes,4,opt,name=server,proto3" json:"server,omitempty"`
+	// A short digest that tells accounts apart.
+	Account string `protobuf:"bytes,5,opt,name=account,proto3" json:"account,omitempty"`
+	// Until a first write has been read back, the only addresses at the name that may be the object's.
+	Unconfirmed   []string `protobuf:"bytes,6,rep,name=unconfirmed,proto3" json:"unconfirmed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RecordPlace) Reset() {
 	*x = RecordPlace{}
-	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[3]
+	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -292,7 +380,7 @@ func (x *RecordPlace) String() string {
 func (*RecordPlace) ProtoMessage() {}
 
 func (x *RecordPlace) ProtoReflect() protoreflect.Message {
-	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[3]
+	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -305,7 +393,7 @@ func (x *RecordPlace) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecordPlace.ProtoReflect.Descriptor instead.
 func (*RecordPlace) Descriptor() ([]byte, []int) {
-	return file_keelson_v1alpha1_dns_proto_rawDescGZIP(), []int{3}
+	return file_keelson_v1alpha1_dns_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *RecordPlace) GetProvider() string {
@@ -329,6 +417,27 @@ func (x *RecordPlace) GetName() string {
 	return ""
 }
 
+func (x *RecordPlace) GetServer() string {
+	if x != nil {
+		return x.Server
+	}
+	return ""
+}
+
+func (x *RecordPlace) GetAccount() string {
+	if x != nil {
+		return x.Account
+	}
+	return ""
+}
+
+func (x *RecordPlace) GetUnconfirmed() []string {
+	if x != nil {
+		return x.Unconfirmed
+	}
+	return nil
+}
+
 // PublishedRecord is a set of address records at a provider.
 type PublishedRecord struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -343,14 +452,18 @@ type PublishedRecord struct {
 	// The addresses, sorted.
 	Addresses []string `protobuf:"bytes,5,rep,name=addresses,proto3" json:"addresses,omitempty"`
 	// The time to live that was asked for, if the provider made another of it.
-	RequestedTtl  int32 `protobuf:"varint,6,opt,name=requested_ttl,json=requestedTTL,proto3" json:"requested_ttl,omitempty"`
+	RequestedTtl int32 `protobuf:"varint,6,opt,name=requested_ttl,json=requestedTTL,proto3" json:"requested_ttl,omitempty"`
+	// The endpoint that has them, or the provider's type for its usual one.
+	Server string `protobuf:"bytes,7,opt,name=server,proto3" json:"server,omitempty"`
+	// A short digest that tells accounts apart.
+	Account       string `protobuf:"bytes,8,opt,name=account,proto3" json:"account,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PublishedRecord) Reset() {
 	*x = PublishedRecord{}
-	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[4]
+	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -362,7 +475,7 @@ func (x *PublishedRecord) String() string {
 func (*PublishedRecord) ProtoMessage() {}
 
 func (x *PublishedRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[4]
+	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -375,7 +488,7 @@ func (x *PublishedRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PublishedRecord.ProtoReflect.Descriptor instead.
 func (*PublishedRecord) Descriptor() ([]byte, []int) {
-	return file_keelson_v1alpha1_dns_proto_rawDescGZIP(), []int{4}
+	return file_keelson_v1alpha1_dns_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *PublishedRecord) GetProvider() string {
@@ -420,6 +533,20 @@ func (x *PublishedRecord) GetRequestedTtl() int32 {
 	return 0
 }
 
+func (x *PublishedRecord) GetServer() string {
+	if x != nil {
+		return x.Server
+	}
+	return ""
+}
+
+func (x *PublishedRecord) GetAccount() string {
+	if x != nil {
+		return x.Account
+	}
+	return ""
+}
+
 // DNSRecordSet is a DNS name whose addresses Keelson works out.
 type DNSRecordSet struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -440,7 +567,7 @@ type DNSRecordSet struct {
 
 func (x *DNSRecordSet) Reset() {
 	*x = DNSRecordSet{}
-	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[5]
+	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -452,7 +579,7 @@ func (x *DNSRecordSet) String() string {
 func (*DNSRecordSet) ProtoMessage() {}
 
 func (x *DNSRecordSet) ProtoReflect() protoreflect.Message {
-	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[5]
+	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -465,7 +592,7 @@ func (x *DNSRecordSet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DNSRecordSet.ProtoReflect.Descriptor instead.
 func (*DNSRecordSet) Descriptor() ([]byte, []int) {
-	return file_keelson_v1alpha1_dns_proto_rawDescGZIP(), []int{5}
+	return file_keelson_v1alpha1_dns_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *DNSRecordSet) GetProvider() string {
@@ -519,7 +646,7 @@ type NodeDNSRecordSet struct {
 
 func (x *NodeDNSRecordSet) Reset() {
 	*x = NodeDNSRecordSet{}
-	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[6]
+	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -531,7 +658,7 @@ func (x *NodeDNSRecordSet) String() string {
 func (*NodeDNSRecordSet) ProtoMessage() {}
 
 func (x *NodeDNSRecordSet) ProtoReflect() protoreflect.Message {
-	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[6]
+	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -544,7 +671,7 @@ func (x *NodeDNSRecordSet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeDNSRecordSet.ProtoReflect.Descriptor instead.
 func (*NodeDNSRecordSet) Descriptor() ([]byte, []int) {
-	return file_keelson_v1alpha1_dns_proto_rawDescGZIP(), []int{6}
+	return file_keelson_v1alpha1_dns_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *NodeDNSRecordSet) GetApiVersion() string {
@@ -600,7 +727,7 @@ type NodeDNSRecordSetSpec struct {
 
 func (x *NodeDNSRecordSetSpec) Reset() {
 	*x = NodeDNSRecordSetSpec{}
-	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[7]
+	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -612,7 +739,7 @@ func (x *NodeDNSRecordSetSpec) String() string {
 func (*NodeDNSRecordSetSpec) ProtoMessage() {}
 
 func (x *NodeDNSRecordSetSpec) ProtoReflect() protoreflect.Message {
-	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[7]
+	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -625,7 +752,7 @@ func (x *NodeDNSRecordSetSpec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeDNSRecordSetSpec.ProtoReflect.Descriptor instead.
 func (*NodeDNSRecordSetSpec) Descriptor() ([]byte, []int) {
-	return file_keelson_v1alpha1_dns_proto_rawDescGZIP(), []int{7}
+	return file_keelson_v1alpha1_dns_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *NodeDNSRecordSetSpec) GetMatch() *Match {
@@ -679,7 +806,7 @@ type NodeDNSRecordSetStatus struct {
 
 func (x *NodeDNSRecordSetStatus) Reset() {
 	*x = NodeDNSRecordSetStatus{}
-	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[8]
+	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -691,7 +818,7 @@ func (x *NodeDNSRecordSetStatus) String() string {
 func (*NodeDNSRecordSetStatus) ProtoMessage() {}
 
 func (x *NodeDNSRecordSetStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[8]
+	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -704,7 +831,7 @@ func (x *NodeDNSRecordSetStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeDNSRecordSetStatus.ProtoReflect.Descriptor instead.
 func (*NodeDNSRecordSetStatus) Descriptor() ([]byte, []int) {
-	return file_keelson_v1alpha1_dns_proto_rawDescGZIP(), []int{8}
+	return file_keelson_v1alpha1_dns_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *NodeDNSRecordSetStatus) GetObservedGeneration() int32 {
@@ -769,7 +896,7 @@ type ClusterAddresses struct {
 
 func (x *ClusterAddresses) Reset() {
 	*x = ClusterAddresses{}
-	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[9]
+	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -781,7 +908,7 @@ func (x *ClusterAddresses) String() string {
 func (*ClusterAddresses) ProtoMessage() {}
 
 func (x *ClusterAddresses) ProtoReflect() protoreflect.Message {
-	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[9]
+	mi := &file_keelson_v1alpha1_dns_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -794,7 +921,7 @@ func (x *ClusterAddresses) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClusterAddresses.ProtoReflect.Descriptor instead.
 func (*ClusterAddresses) Descriptor() ([]byte, []int) {
-	return file_keelson_v1alpha1_dns_proto_rawDescGZIP(), []int{9}
+	return file_keelson_v1alpha1_dns_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ClusterAddresses) GetName() string {
@@ -835,25 +962,38 @@ const file_keelson_v1alpha1_dns_proto_rawDesc = "" +
 	"recordName\x12\x1d\n" +
 	"\x03ttl\x18\x04 \x01(\x05B\v\xbaH\b\x1a\x06\x18\x80\xf5$(\x00R\x03ttl\x12)\n" +
 	"\taddresses\x18\x05 \x03(\tB\v\xbaH\b\x92\x01\x05\b\x01\x10\x90NR\taddresses\x12\x14\n" +
-	"\x05adopt\x18\x06 \x01(\bR\x05adopt\"\xf9\x01\n" +
+	"\x05adopt\x18\x06 \x01(\bR\x05adopt\"\xb8\x02\n" +
 	"\x0fDNSRecordStatus\x12/\n" +
 	"\x13observed_generation\x18\x01 \x01(\x05R\x12observedGeneration\x12;\n" +
 	"\n" +
 	"conditions\x18\x02 \x03(\v2\x1b.keelson.v1alpha1.ConditionR\n" +
 	"conditions\x12?\n" +
 	"\tpublished\x18\x03 \x01(\v2!.keelson.v1alpha1.PublishedRecordR\tpublished\x127\n" +
-	"\apending\x18\x04 \x03(\v2\x1d.keelson.v1alpha1.RecordPlaceR\apending\"_\n" +
+	"\apending\x18\x04 \x03(\v2\x1d.keelson.v1alpha1.RecordPlaceR\apending\x12=\n" +
+	"\vleft_behind\x18\x05 \x03(\v2\x1c.keelson.v1alpha1.LeftRecordR\n" +
+	"leftBehind\"f\n" +
+	"\n" +
+	"LeftRecord\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
+	"\x04zone\x18\x02 \x01(\tR\x04zone\x12\x16\n" +
+	"\x06server\x18\x03 \x01(\tR\x06server\x12\x18\n" +
+	"\aaccount\x18\x04 \x01(\tR\aaccount\"\xb3\x01\n" +
 	"\vRecordPlace\x12(\n" +
 	"\bprovider\x18\x01 \x01(\tB\f\xca\xf3\x18\bProviderR\bprovider\x12\x12\n" +
 	"\x04zone\x18\x02 \x01(\tR\x04zone\x12\x12\n" +
-	"\x04name\x18\x03 \x01(\tR\x04name\"\xb8\x01\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12\x16\n" +
+	"\x06server\x18\x04 \x01(\tR\x06server\x12\x18\n" +
+	"\aaccount\x18\x05 \x01(\tR\aaccount\x12 \n" +
+	"\vunconfirmed\x18\x06 \x03(\tR\vunconfirmed\"\xea\x01\n" +
 	"\x0fPublishedRecord\x12(\n" +
 	"\bprovider\x18\x01 \x01(\tB\f\xca\xf3\x18\bProviderR\bprovider\x12\x12\n" +
 	"\x04zone\x18\x02 \x01(\tR\x04zone\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x10\n" +
 	"\x03ttl\x18\x04 \x01(\x05R\x03ttl\x12\x1c\n" +
 	"\taddresses\x18\x05 \x03(\tR\taddresses\x12#\n" +
-	"\rrequested_ttl\x18\x06 \x01(\x05R\frequestedTTL\"\xb2\x01\n" +
+	"\rrequested_ttl\x18\x06 \x01(\x05R\frequestedTTL\x12\x16\n" +
+	"\x06server\x18\a \x01(\tR\x06server\x12\x18\n" +
+	"\aaccount\x18\b \x01(\tR\aaccount\"\xb2\x01\n" +
 	"\fDNSRecordSet\x12(\n" +
 	"\bprovider\x18\x01 \x01(\tB\f\xca\xf3\x18\bProviderR\bprovider\x12\x1a\n" +
 	"\x04zone\x18\x02 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x04zone\x12'\n" +
@@ -906,41 +1046,43 @@ func file_keelson_v1alpha1_dns_proto_rawDescGZIP() []byte {
 	return file_keelson_v1alpha1_dns_proto_rawDescData
 }
 
-var file_keelson_v1alpha1_dns_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_keelson_v1alpha1_dns_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_keelson_v1alpha1_dns_proto_goTypes = []any{
 	(*DNSRecord)(nil),              // 0: keelson.v1alpha1.DNSRecord
 	(*DNSRecordSpec)(nil),          // 1: keelson.v1alpha1.DNSRecordSpec
 	(*DNSRecordStatus)(nil),        // 2: keelson.v1alpha1.DNSRecordStatus
-	(*RecordPlace)(nil),            // 3: keelson.v1alpha1.RecordPlace
-	(*PublishedRecord)(nil),        // 4: keelson.v1alpha1.PublishedRecord
-	(*DNSRecordSet)(nil),           // 5: keelson.v1alpha1.DNSRecordSet
-	(*NodeDNSRecordSet)(nil),       // 6: keelson.v1alpha1.NodeDNSRecordSet
-	(*NodeDNSRecordSetSpec)(nil),   // 7: keelson.v1alpha1.NodeDNSRecordSetSpec
-	(*NodeDNSRecordSetStatus)(nil), // 8: keelson.v1alpha1.NodeDNSRecordSetStatus
-	(*ClusterAddresses)(nil),       // 9: keelson.v1alpha1.ClusterAddresses
-	(*ObjectMeta)(nil),             // 10: keelson.v1alpha1.ObjectMeta
-	(*Condition)(nil),              // 11: keelson.v1alpha1.Condition
-	(*Match)(nil),                  // 12: keelson.v1alpha1.Match
+	(*LeftRecord)(nil),             // 3: keelson.v1alpha1.LeftRecord
+	(*RecordPlace)(nil),            // 4: keelson.v1alpha1.RecordPlace
+	(*PublishedRecord)(nil),        // 5: keelson.v1alpha1.PublishedRecord
+	(*DNSRecordSet)(nil),           // 6: keelson.v1alpha1.DNSRecordSet
+	(*NodeDNSRecordSet)(nil),       // 7: keelson.v1alpha1.NodeDNSRecordSet
+	(*NodeDNSRecordSetSpec)(nil),   // 8: keelson.v1alpha1.NodeDNSRecordSetSpec
+	(*NodeDNSRecordSetStatus)(nil), // 9: keelson.v1alpha1.NodeDNSRecordSetStatus
+	(*ClusterAddresses)(nil),       // 10: keelson.v1alpha1.ClusterAddresses
+	(*ObjectMeta)(nil),             // 11: keelson.v1alpha1.ObjectMeta
+	(*Condition)(nil),              // 12: keelson.v1alpha1.Condition
+	(*Match)(nil),                  // 13: keelson.v1alpha1.Match
 }
 var file_keelson_v1alpha1_dns_proto_depIdxs = []int32{
-	10, // 0: keelson.v1alpha1.DNSRecord.metadata:type_name -> keelson.v1alpha1.ObjectMeta
+	11, // 0: keelson.v1alpha1.DNSRecord.metadata:type_name -> keelson.v1alpha1.ObjectMeta
 	1,  // 1: keelson.v1alpha1.DNSRecord.spec:type_name -> keelson.v1alpha1.DNSRecordSpec
 	2,  // 2: keelson.v1alpha1.DNSRecord.status:type_name -> keelson.v1alpha1.DNSRecordStatus
-	11, // 3: keelson.v1alpha1.DNSRecordStatus.conditions:type_name -> keelson.v1alpha1.Condition
-	4,  // 4: keelson.v1alpha1.DNSRecordStatus.published:type_name -> keelson.v1alpha1.PublishedRecord
-	3,  // 5: keelson.v1alpha1.DNSRecordStatus.pending:type_name -> keelson.v1alpha1.RecordPlace
-	10, // 6: keelson.v1alpha1.NodeDNSRecordSet.metadata:type_name -> keelson.v1alpha1.ObjectMeta
-	7,  // 7: keelson.v1alpha1.NodeDNSRecordSet.spec:type_name -> keelson.v1alpha1.NodeDNSRecordSetSpec
-	8,  // 8: keelson.v1alpha1.NodeDNSRecordSet.status:type_name -> keelson.v1alpha1.NodeDNSRecordSetStatus
-	12, // 9: keelson.v1alpha1.NodeDNSRecordSetSpec.match:type_name -> keelson.v1alpha1.Match
-	5,  // 10: keelson.v1alpha1.NodeDNSRecordSetSpec.dns_record_set:type_name -> keelson.v1alpha1.DNSRecordSet
-	11, // 11: keelson.v1alpha1.NodeDNSRecordSetStatus.conditions:type_name -> keelson.v1alpha1.Condition
-	9,  // 12: keelson.v1alpha1.NodeDNSRecordSetStatus.clusters:type_name -> keelson.v1alpha1.ClusterAddresses
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	12, // 3: keelson.v1alpha1.DNSRecordStatus.conditions:type_name -> keelson.v1alpha1.Condition
+	5,  // 4: keelson.v1alpha1.DNSRecordStatus.published:type_name -> keelson.v1alpha1.PublishedRecord
+	4,  // 5: keelson.v1alpha1.DNSRecordStatus.pending:type_name -> keelson.v1alpha1.RecordPlace
+	3,  // 6: keelson.v1alpha1.DNSRecordStatus.left_behind:type_name -> keelson.v1alpha1.LeftRecord
+	11, // 7: keelson.v1alpha1.NodeDNSRecordSet.metadata:type_name -> keelson.v1alpha1.ObjectMeta
+	8,  // 8: keelson.v1alpha1.NodeDNSRecordSet.spec:type_name -> keelson.v1alpha1.NodeDNSRecordSetSpec
+	9,  // 9: keelson.v1alpha1.NodeDNSRecordSet.status:type_name -> keelson.v1alpha1.NodeDNSRecordSetStatus
+	13, // 10: keelson.v1alpha1.NodeDNSRecordSetSpec.match:type_name -> keelson.v1alpha1.Match
+	6,  // 11: keelson.v1alpha1.NodeDNSRecordSetSpec.dns_record_set:type_name -> keelson.v1alpha1.DNSRecordSet
+	12, // 12: keelson.v1alpha1.NodeDNSRecordSetStatus.conditions:type_name -> keelson.v1alpha1.Condition
+	10, // 13: keelson.v1alpha1.NodeDNSRecordSetStatus.clusters:type_name -> keelson.v1alpha1.ClusterAddresses
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_keelson_v1alpha1_dns_proto_init() }
@@ -957,7 +1099,7 @@ func file_keelson_v1alpha1_dns_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_keelson_v1alpha1_dns_proto_rawDesc), len(file_keelson_v1alpha1_dns_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

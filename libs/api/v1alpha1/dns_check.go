@@ -23,7 +23,15 @@ func (x *DNSRecord) Holds() (held []string) {
 			held = append(held, "the address records of "+place.GetName()+" and their TXT marker at "+place.GetProvider())
 		}
 	}
+	for _, left := range x.GetStatus().GetLeftBehind() {
+		held = append(held, left.Describe())
+	}
 	return held
+}
+
+// Describe says what there is to remove, and where.
+func (x *LeftRecord) Describe() string {
+	return "the address records of " + x.GetName() + " and their TXT marker at " + x.GetServer() + ", if the zone " + x.GetZone() + " is still there"
 }
 
 // Check parses the names.

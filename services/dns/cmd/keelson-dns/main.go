@@ -2,11 +2,13 @@
 package main
 
 import (
+	"context"
+
 	"keelson.dev/keelson/libs/host"
 	"keelson.dev/keelson/services/dns"
 )
 
 func main() {
-	var cfg dns.Config
+	cfg := dns.Config{Lifetime: context.Background()}
 	host.Main(dns.New(&cfg), cfg.Flags)
 }

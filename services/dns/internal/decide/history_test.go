@@ -88,7 +88,7 @@ func TestChangesCutShortAnywhereKeepOwnershipAndNeverEmptyAName(t *testing.T) {
 			},
 			"withdraw": func(t *rapid.T) {
 				owner := rapid.SampledFrom(owners).Draw(t, "owner")
-				marked, change := s.markedBy(owner), decide.Withdraw(name, owner, s.entry(), "")
+				marked, change := s.markedBy(owner), decide.Withdraw(name, owner, nil, s.entry(), "")
 				if marked != (change != nil) || s.carryOut(t, change, owner, true) && marked && len(s.records) > 0 {
 					t.Fatalf("%s withdrew with %q, and left %v", owner, steps(change), s.records)
 				}

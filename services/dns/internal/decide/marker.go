@@ -6,6 +6,7 @@ import (
 	"regexp"
 
 	"keelson.dev/keelson/libs/api"
+	"keelson.dev/keelson/services/dns/internal/provider"
 )
 
 // Marker says, in a TXT record, whose a name's addresses are. It has the object's key and not its
@@ -50,6 +51,11 @@ func parseMarker(text string) (Marker, bool) {
 		return Marker{}, false
 	}
 	return Marker{Installation: fields[1], Object: fields[2], Via: fields[3]}, true
+}
+
+// In reports whether the marker's owner has one at a name, even if another outranks it.
+func (m Marker) In(have provider.Entry) bool {
+	return len(withoutMarkerOf(have, m)) < len(have.Markers)
 }
 
 func (m Marker) sameOwner(other Marker) bool {

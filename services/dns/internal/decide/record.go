@@ -27,6 +27,8 @@ type Wish struct {
 	Adopt     bool
 	// Claimants are the other objects of this installation that want or hold the name, as markers name them.
 	Claimants []string
+	// Unconfirmed has the addresses of a first write that has not been read back yet.
+	Unconfirmed []netip.Addr
 }
 
 // Decision is what to do at a name.
@@ -43,11 +45,16 @@ type Decision struct {
 
 // Publish decides how to get from what is at a name to what is wished.
 func Publish(wish Wish, have provider.Entry, limits provider.Limits) Decision {
+	if overtaken(wish, have) {
+		d := Decision{Change: Withdraw(wish.Name, wish.Marker, wish.Unconfirmed, have, "")}
+		d.Conflict = conflict(wish, d.Change.After)
+		return d
+	}
 	owner, marked := ownerOf(have)
 	d := Decision{Owned: marked && owner.sameOwner(wish.Marker)}
 	if d.Conflict = conflict(wish, have); d.Conflict != "" {
 		if !d.Owned {
-			d.Change = Withdraw(wish.Name, wish.Marker, have, "")
+			d.Change = Withdraw(wish.Name, wish.Marker, nil, have, "")
 		}
 		return d
 	}
@@ -79,6 +86,28 @@ func Publish(wish Wish, have provider.Entry, limits provider.Limits) Decision {
 	return d
 }
 
+// overtaken reports whether somebody else wrote to a free name while the object's first write was on
+// its way. Few providers can refuse that write, so it has to be taken back.
+func overtaken(wish Wish, have provider.Entry) bool {
+	if wish.Adopt || len(wish.Unconfirmed) == 0 || !wish.Marker.In(have) {
+		return false
+	}
+	return len(withoutMarkerOf(have, wish.Marker)) > 0 || len(without(have.Addresses, wish.Unconfirmed)) > 0
+}
+
+// without takes away one record for each address, the newest, since a provider may hold a value twice.
+func without(records []provider.Record, addresses []netip.Addr) []provider.Record {
+	records = slices.Clone(records)
+	slices.Reverse(records)
+	for _, value := range Texts(addresses) {
+		if i := slices.IndexFunc(records, func(r provider.Record) bool { return r.Value == value }); i >= 0 {
+			records = slices.Delete(records, i, i+1)
+		}
+	}
+	slices.Reverse(records)
+	return records
+}
+
 func conflict(wish Wish, have provider.Entry) string {
 	owner, marked := ownerOf(have)
 	at := provider.MarkerName(wish.Zone, wish.Name)
@@ -103,8 +132,9 @@ func conflict(wish Wish, have provider.Entry) string {
 }
 
 // Withdraw decides how to remove an object's records from a name, and returns nil if it has none
-// there. Records that were last written through keepVia stay.
-func Withdraw(name string, mine Marker, have provider.Entry, keepVia string) *provider.Change {
+// there. Records that were last written through keepVia stay. While a first write is unconfirmed,
+// the marker speaks only for that write's addresses.
+func Withdraw(name string, mine Marker, unconfirmed []netip.Addr, have provider.Entry, keepVia string) *provider.Change {
 	want := provider.Entry{Addresses: have.Addresses, Markers: withoutMarkerOf(have, mine)}
 	if owner, marked := ownerOf(have); marked && owner.sameOwner(mine) {
 		if owner.Via == keepVia {
@@ -112,11 +142,14 @@ func Withdraw(name string, mine Marker, have provider.Entry, keepVia string) *pr
 		}
 		want.Addresses = nil
 	}
+	if len(unconfirmed) > 0 && mine.In(have) {
+		want.Addresses = without(have.Addresses, unconfirmed)
+	}
 	return changeOrNil(name, have, want)
 }
 
 // ownerOf takes the first marker in order. There are several only after a race at a provider without
-// compare-and-swap, and all who took part then agree on the winner.
+// compare-and-swap, and those who do not take their write back then agree on the winner.
 func ownerOf(have provider.Entry) (Marker, bool) {
 	for _, r := range have.Markers {
 		if m, ok := parseMarker(r.Value); ok {

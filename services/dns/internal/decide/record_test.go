@@ -98,6 +98,29 @@ func TestWhoMayWriteToAName(t *testing.T) {
 	}
 }
 
+func TestAFirstWriteThatWasOvertakenIsTakenBack(t *testing.T) {
+	for label, c := range map[string]struct {
+		have            provider.Entry
+		adopt           bool
+		steps, conflict string
+	}{
+		"not overtaken":                {have: entry(mine, "1.1.1.1")},
+		"cut short":                    {have: entry(mine), steps: "+1.1.1.1"},
+		"never arrived":                {have: entry("1.1.1.1"), conflict: "did not make"},
+		"by hand":                      {have: entry(mine, "1.1.1.1", "2.2.2.2"), steps: "-1.1.1.1 -me", conflict: "did not make"},
+		"by hand, and adopting":        {have: entry(mine, "1.1.1.1", "2.2.2.2"), adopt: true, steps: "-2.2.2.2"},
+		"by a marker that sorts first": {have: entry(mine, marker("first", "x"), "1.1.1.1", "2.2.2.2"), steps: "-1.1.1.1 -me", conflict: "another Keelson"},
+		"by a marker that sorts last":  {have: entry(mine, marker("theirs", "x"), "1.1.1.1"), steps: "-1.1.1.1 -me", conflict: "another Keelson"},
+	} {
+		w := wish("1.1.1.1")
+		w.Adopt, w.Unconfirmed = c.adopt, w.Addresses
+		d := decide.Publish(w, c.have, provider.Limits{})
+		if got := steps(d.Change); got != c.steps || !strings.Contains(d.Conflict, c.conflict) || (d.Conflict == "") != (c.conflict == "") {
+			t.Errorf("%s: got %q and the conflict %q; want %q and %q", label, got, d.Conflict, c.steps, c.conflict)
+		}
+	}
+}
+
 func TestOnlyMarkedRecordsAreWithdrawnAndTheMarkerGoesLast(t *testing.T) {
 	for _, c := range []struct {
 		have          provider.Entry
@@ -109,7 +132,7 @@ func TestOnlyMarkedRecordsAreWithdrawnAndTheMarkerGoesLast(t *testing.T) {
 		{entry(marker("theirs", "me"), "1.1.1.1"), "", ""},
 		{entry(marker("first", "x"), mine, "1.1.1.1"), "", "-me"},
 	} {
-		if got := steps(decide.Withdraw(name, mine, c.have, c.keepVia)); got != c.want {
+		if got := steps(decide.Withdraw(name, mine, nil, c.have, c.keepVia)); got != c.want {
 			t.Errorf("%+v: got %q, want %q", c.have, got, c.want)
 		}
 	}

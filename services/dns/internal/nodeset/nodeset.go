@@ -115,10 +115,12 @@ func report(run *run, child *v1alpha1.DNSRecord, err error) {
 	if status.Name, status.Addresses = published.GetName(), published.GetAddresses(); status.Name == "" {
 		status.Name, _ = dnsname.Full(set.GetZone(), set.GetRecordName())
 	}
-	if capped := api.FindCondition(child.GetStatus().GetConditions(), record.Capped); capped != nil {
-		run.SetCondition(record.Capped, true, capped.GetReason(), capped.GetMessage())
-	} else {
-		run.ClearCondition(record.Capped)
+	for _, typ := range []string{record.Capped, record.LeftBehind} {
+		if c := api.FindCondition(child.GetStatus().GetConditions(), typ); c != nil {
+			run.SetCondition(typ, true, c.GetReason(), c.GetMessage())
+		} else {
+			run.ClearCondition(typ)
+		}
 	}
 	switch rejected := api.ConditionOf(run.Object, api.Accepted); {
 	case rejected.GetReason() == api.ReasonInvalid:

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"net/netip"
@@ -97,11 +98,25 @@ func (rs Records) Entry(zone, name string) (e Entry) {
 			e.Obstacle = r.Value
 		}
 	}
-	e.Markers = OfType(rs[MarkerName(zone, name)], TXT)
+	marker := MarkerName(zone, name)
+	e.Obstacle, e.Markers = cmp.Or(e.Obstacle, rs.obstacleAround(zone, name, marker)), OfType(rs[marker], TXT)
 	for _, records := range [][]Record{e.Addresses, e.Markers} {
 		slices.SortStableFunc(records, func(a, b Record) int { return strings.Compare(a.Value, b.Value) })
 	}
 	return e
+}
+
+// obstacleAround finds what would leave a name's addresses unserved, or without their marker.
+func (rs Records) obstacleAround(zone, name, marker string) string {
+	for above := name; strings.HasSuffix(above, "."+zone); _, above, _ = strings.Cut(above, ".") {
+		if len(OfType(rs[above], NS)) > 0 {
+			return "the zone " + above + " around it"
+		}
+	}
+	if len(OfType(rs[marker], CNAME)) > 0 {
+		return "a CNAME record in the place of its marker, " + marker
+	}
+	return ""
 }
 
 // OfType returns a copy of the records of one type.

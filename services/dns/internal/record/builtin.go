@@ -1,6 +1,8 @@
 package record
 
 import (
+	"cmp"
+
 	"go.uber.org/zap"
 
 	"keelson.dev/keelson/libs/api"
@@ -19,7 +21,7 @@ func (r *Reconciler) publishBuiltin(run *run, at place) error {
 	err := r.permit(run.Key(), at)
 	if err != nil {
 		err = reconcile.Stalled(reasonNotAllowed, "spec.zone: %w", err)
-	} else if why := r.turn(run, at, r.others(run, at.name)); why != "" {
+	} else if why := cmp.Or(r.turn(run, at, r.others(run, at.name)), r.shadows(run, at)); why != "" {
 		err = reconcile.Waiting(reasonConflict, "%s", why)
 	}
 	if err != nil {
@@ -29,7 +31,7 @@ func (r *Reconciler) publishBuiltin(run *run, at place) error {
 	all := decide.ParseAddresses(spec.GetAddresses())
 	addresses := decide.Subset(at.name, all, decide.ParseAddresses(status.GetPublished().GetAddresses()), builtinLimits)
 	confirm(status, &v1alpha1.PublishedRecord{Provider: at.provider, Zone: at.zone, Name: at.name, Ttl: decide.TTL(spec.GetTtl(), builtinLimits), Addresses: decide.Texts(addresses)})
-	reportRoom(run, len(all)-len(addresses))
+	reportRoom(run, at, len(all)-len(addresses))
 	return nil
 }
 

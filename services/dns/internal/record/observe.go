@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"net/netip"
 
 	"keelson.dev/keelson/libs/api/v1alpha1"
 	"keelson.dev/keelson/libs/dnsname"
@@ -18,8 +18,9 @@ import (
 type site struct {
 	place
 	*Reconciler
-	run  *run
-	zone *zones.Zone
+	run   *run
+	zone  *zones.Zone
+	route route
 }
 
 func (r *Reconciler) site(run *run, at place) (*site, error) {
@@ -31,7 +32,21 @@ func (r *Reconciler) site(run *run, at place) (*site, error) {
 	if err != nil {
 		return nil, reconcile.Stalled(reasonProviderError, "spec.provider: %s: %w", at.provider, err)
 	}
-	return &site{at, r, run, zone}, nil
+	return &site{at, r, run, zone, routeTo(a)}, nil
+}
+
+// read returns a reading that is fit to write on.
+func (s *site) read(ctx context.Context) (zones.Reading, error) {
+	have, err := s.zone.Read(ctx, s.name)
+	if err == nil {
+		s.noticeMove(have.Entry)
+	}
+	return have, err
+}
+
+// unconfirmed returns the addresses of a first write to the place that has not been read back.
+func (s *site) unconfirmed() []netip.Addr {
+	return decide.ParseAddresses(pendingAt(s.run.Object.GetStatus(), s.place).GetUnconfirmed())
 }
 
 // verdict is a decision, with the other objects taken into account.
@@ -62,6 +77,7 @@ func (s *site) judge(have zones.Reading, servedTTL int32) (v verdict) {
 	wish := decide.Wish{
 		Zone: have.Zone, Name: s.name, Addresses: decide.ParseAddresses(spec.GetAddresses()),
 		TTL: spec.GetTtl(), ServedTTL: servedTTL, Marker: markerOf(s.run, s.place), Adopt: spec.GetAdopt(),
+		Unconfirmed: s.unconfirmed(),
 	}
 	for _, other := range others {
 		wish.Claimants = append(wish.Claimants, decide.MarkerObject(other.Key))
@@ -74,13 +90,16 @@ func (s *site) judge(have zones.Reading, servedTTL int32) (v verdict) {
 		v.served = s.describe(have.Entry, servedTTL)
 	} else if why := s.turn(s.run, s.place, others); why != "" {
 		// The marker outranks the statuses, which may have been lost and made again in another order.
-		v.refusal, v.Change = reconcile.Waiting(reasonConflict, "%s", why), decide.Withdraw(s.name, wish.Marker, have.Entry, "")
+		v.refusal, v.Change = reconcile.Waiting(reasonConflict, "%s", why), decide.Withdraw(s.name, wish.Marker, wish.Unconfirmed, have.Entry, "")
 	}
 	return v
 }
 
 func (s *site) describe(have provider.Entry, servedTTL int32) *v1alpha1.PublishedRecord {
-	served := &v1alpha1.PublishedRecord{Provider: s.provider, Zone: s.place.zone, Name: s.name, Ttl: ttlOf(have), Addresses: decide.Texts(decide.AddressesOf(have))}
+	served := &v1alpha1.PublishedRecord{
+		Provider: s.provider, Zone: s.place.zone, Name: s.name, Server: s.route.server, Account: s.route.account,
+		Ttl: ttlOf(have), Addresses: decide.Texts(decide.AddressesOf(have)),
+	}
 	if asked := s.askedTTL(); served.Ttl != asked && served.Ttl == servedTTL {
 		served.RequestedTtl = asked
 	}
@@ -96,8 +115,10 @@ func ttlOf(have provider.Entry) int32 {
 
 // removal reads a place, and returns what it would take to remove the object's records from it.
 func (s *site) removal(ctx context.Context) (*provider.Change, error) {
-	have, err := s.zone.Read(ctx, s.name)
+	have, err := s.read(ctx)
 	if errors.Is(err, provider.ErrNoZone) {
+		// A zone that the credentials no longer show looks the same as one that was deleted.
+		s.leave()
 		return nil, nil
 	} else if err != nil {
 		return nil, s.failed("reading", err)
@@ -106,7 +127,7 @@ func (s *site) removal(ctx context.Context) (*provider.Change, error) {
 	if at := wanted(s.run.Object.GetSpec()); !s.run.Deleting() && at.name == s.name {
 		keepVia = markerOf(s.run, at).Via
 	}
-	return decide.Withdraw(s.name, markerOf(s.run, s.place), have.Entry, keepVia), nil
+	return decide.Withdraw(s.name, markerOf(s.run, s.place), s.unconfirmed(), have.Entry, keepVia), nil
 }
 
 // failed gives a provider's error its reason.
@@ -119,5 +140,3 @@ func (s *site) failed(doing string, err error) error {
 	}
 	return reconcile.Failed(reasonProviderError, fmt.Errorf("%s %s at %s: %w", doing, s.name, s.provider, err))
 }
-
-func (s *site) holds() bool { return slices.Contains(held(s.run.Object.GetStatus()), s.place) }

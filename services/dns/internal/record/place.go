@@ -40,11 +40,27 @@ func held(status *v1alpha1.DNSRecordStatus) (places []place) {
 	return places
 }
 
-// intend notes that records may come to be at a place.
-func intend(status *v1alpha1.DNSRecordStatus, p place) {
-	if !slices.Contains(held(status), p) {
-		status.Pending = append(status.Pending, &v1alpha1.RecordPlace{Provider: p.provider, Zone: p.zone, Name: p.name})
+// pendingAt returns a status's entry for a place that is pending, or nil.
+func pendingAt(status *v1alpha1.DNSRecordStatus, p place) *v1alpha1.RecordPlace {
+	for _, pending := range status.GetPending() {
+		if placeOf(pending) == p {
+			return pending
+		}
 	}
+	return nil
+}
+
+// intend notes that a place may come to have records, and is not known to serve any. It returns the
+// place's entry.
+func intend(status *v1alpha1.DNSRecordStatus, p place, via route) *v1alpha1.RecordPlace {
+	pending := pendingAt(status, p)
+	if pending == nil {
+		forget(status, p)
+		pending = &v1alpha1.RecordPlace{Provider: p.provider, Zone: p.zone, Name: p.name}
+		status.Pending = append(status.Pending, pending)
+	}
+	pending.Server, pending.Account = via.server, via.account
+	return pending
 }
 
 // forget notes that a place has none of the object's records.
@@ -61,6 +77,6 @@ func confirm(status *v1alpha1.DNSRecordStatus, published *v1alpha1.PublishedReco
 	forget(status, placeOf(published))
 	old := status.GetPublished()
 	if status.Published = published; old != nil && !placeOf(old).builtin() {
-		intend(status, placeOf(old))
+		intend(status, placeOf(old), routeOf(old))
 	}
 }

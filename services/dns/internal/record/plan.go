@@ -48,7 +48,7 @@ func (r *Reconciler) planPublish(ctx context.Context, run *run, at place) ([]api
 	if err != nil {
 		return nil, err
 	}
-	have, err := s.zone.Read(ctx, at.name)
+	have, err := s.read(ctx)
 	if err != nil {
 		return nil, s.failed("reading", err)
 	}

@@ -3,13 +3,15 @@ package record
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
 	"keelson.dev/keelson/libs/api"
-	"keelson.dev/keelson/libs/budget"
 	"keelson.dev/keelson/libs/reconcile"
+	"keelson.dev/keelson/services/dns/internal/decide"
 	"keelson.dev/keelson/services/dns/internal/provider"
+	"keelson.dev/keelson/services/dns/internal/zones"
 )
 
 // publish makes an outside provider serve the spec.
@@ -17,9 +19,6 @@ func (r *Reconciler) publish(ctx context.Context, run *run, at place) error {
 	s, err := r.site(run, at)
 	if err != nil {
 		return err
-	}
-	if run.Urgent() {
-		ctx = budget.Urgent(ctx)
 	}
 	settled, err := s.stillSettled(ctx)
 	if !settled {
@@ -55,13 +54,39 @@ func (s *site) stillSettled(ctx context.Context) (bool, error) {
 	}
 }
 
-// converge reads, writes what differs, and reads back, since a provider may accept a change and
-// serve something else.
 func (s *site) converge(ctx context.Context) error {
-	have, err := s.zone.Read(ctx, s.name)
+	have, err := s.read(ctx)
 	if err != nil {
 		return s.failed("reading", err)
 	}
+	return s.mend(ctx, have)
+}
+
+// maintain keeps the addresses right at a place that the spec has left, and takes nothing that is not
+// the object's already.
+func (r *Reconciler) maintain(ctx context.Context, run *run, old place) error {
+	if old.builtin() {
+		// A refusal has taken the name out of service, and leaves nothing to try again.
+		_ = r.publishBuiltin(run, old)
+		return nil
+	}
+	s, err := r.site(run, old)
+	if err != nil {
+		return err
+	}
+	have, err := s.read(ctx)
+	if err != nil {
+		return s.failed("reading", err)
+	}
+	if !s.judge(have, s.knownTTL()).Owned {
+		return nil
+	}
+	return s.mend(ctx, have)
+}
+
+// mend writes what differs from a reading, and reads back, since a provider may accept a change and
+// serve something else.
+func (s *site) mend(ctx context.Context, have zones.Reading) (err error) {
 	v := s.judge(have, s.knownTTL())
 	if v.Change != nil {
 		if err := s.write(ctx, v); err != nil {
@@ -76,15 +101,20 @@ func (s *site) converge(ctx context.Context) error {
 	if v.Change != nil {
 		return s.failed("reading back", errors.New("the change was accepted, but other records are there; something else may be writing to this name"))
 	}
-	reportRoom(s.run, v.Omitted)
+	reportRoom(s.run, s.place, v.Omitted)
 	return v.refusal
 }
 
 func (s *site) write(ctx context.Context, v verdict) error {
-	claim := s.run.Claim
-	if !s.holds() {
-		intend(s.run.Object.GetStatus(), s.place)
+	claim, status := s.run.Claim, s.run.Object.GetStatus()
+	if !v.Owned || placeOf(status.GetPublished()) != s.place {
 		claim = s.run.Checkpoint
+		sent, pending := s.unconfirmed(), intend(status, s.place, s.route)
+		if first := !v.Owned || len(sent) > 0; first && v.refusal == nil {
+			// What is there before a first write is being adopted, or is from an earlier try.
+			sent = slices.Concat(sent, decide.AddressesOf(v.Change.Before), decide.AddressesOf(v.Change.After))
+			pending.Unconfirmed = decide.Texts(decide.ParseAddresses(decide.Texts(sent)))
+		}
 	}
 	if err := claim(ctx); err != nil {
 		return err
@@ -101,12 +131,13 @@ func (s *site) write(ctx context.Context, v verdict) error {
 func (s *site) note(v verdict) {
 	status := s.run.Object.GetStatus()
 	// A marker alone is no reason to give up what is served elsewhere.
-	if v.served != nil && (len(v.served.GetAddresses()) > 0 || placeOf(status.GetPublished()) == s.place) {
+	switch {
+	case v.served != nil && (len(v.served.GetAddresses()) > 0 || placeOf(status.GetPublished()) == s.place):
 		confirm(status, v.served)
-		return
-	}
-	if forget(status, s.place); v.Owned || v.Change != nil {
-		intend(status, s.place)
+	case v.Owned || v.Change != nil:
+		intend(status, s.place, s.route)
+	default:
+		forget(status, s.place)
 	}
 }
 

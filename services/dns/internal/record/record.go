@@ -10,6 +10,7 @@ import (
 	"keelson.dev/keelson/libs/account"
 	"keelson.dev/keelson/libs/api"
 	"keelson.dev/keelson/libs/api/v1alpha1"
+	"keelson.dev/keelson/libs/budget"
 	"keelson.dev/keelson/libs/reconcile"
 	"keelson.dev/keelson/services/dns/internal/decide"
 	"keelson.dev/keelson/services/dns/internal/zones"
@@ -35,7 +36,9 @@ type Reconciler struct {
 	Account func(r reconcile.Reader, name string) (account.Account, error)
 	// PermitBuiltin returns why the operator does not let an object have a name of builtin's.
 	PermitBuiltin func(key api.Key, zone, name string) error
-	Zones         *zones.Pool
+	// Unassigned says that the operator has not said who may have names where at builtin.
+	Unassigned bool
+	Zones      *zones.Pool
 
 	byName *reconcile.Index[*v1alpha1.DNSRecord]
 }
@@ -53,6 +56,10 @@ func (r *Reconciler) Register(rt *reconcile.Runtime) {
 }
 
 func (r *Reconciler) reconcile(ctx context.Context, run *run) (err error) {
+	defer reportLeftovers(run)
+	if run.Urgent() {
+		ctx = budget.Urgent(ctx)
+	}
 	at := wanted(run.Object.GetSpec())
 	if at.builtin() {
 		err = r.publishBuiltin(run, at)
@@ -62,10 +69,17 @@ func (r *Reconciler) reconcile(ctx context.Context, run *run) (err error) {
 	for _, old := range r.givenUp(run, at, err == nil) {
 		err = cmp.Or(err, r.withdraw(ctx, run, old))
 	}
+	// Clients still use the old name while a move fails, so a node that dies must leave it.
+	if old := run.Object.GetStatus().GetPublished(); err != nil && old != nil && placeOf(old) != at {
+		if failure := r.maintain(ctx, run, placeOf(old)); reconcile.IsFailure(failure) {
+			return fmt.Errorf("%s; besides, %w", err.Error(), failure)
+		}
+	}
 	return err
 }
 
 func (r *Reconciler) cleanup(ctx context.Context, run *run) (err error) {
+	defer reportLeftovers(run)
 	for _, old := range held(run.Object.GetStatus()) {
 		err = cmp.Or(err, r.withdraw(ctx, run, old))
 	}
@@ -73,10 +87,10 @@ func (r *Reconciler) cleanup(ctx context.Context, run *run) (err error) {
 }
 
 // givenUp returns the earlier places that are to be cleaned up now. A name outlasts a rename that
-// fails, unless another object waits for it: two objects that swap names would wait for ever.
+// fails, unless an heir waits for it.
 func (r *Reconciler) givenUp(run *run, at place, arrived bool) []place {
 	return slices.DeleteFunc(held(run.Object.GetStatus()), func(old place) bool {
-		return old == at || !arrived && len(r.contenders(run, old, r.others(run, old.name))) == 0
+		return old == at || !arrived && len(r.contenders(run, old, r.heirs(run, old, at))) == 0
 	})
 }
 
@@ -88,14 +102,14 @@ func (r *Reconciler) permit(key api.Key, at place) error {
 }
 
 // reportRoom keeps the condition Capped.
-func reportRoom(run *run, omitted int) {
+func reportRoom(run *run, at place, omitted int) {
 	if omitted == 0 {
 		run.ClearCondition(Capped)
 		return
 	}
 	all := len(run.Object.GetSpec().GetAddresses())
 	run.SetCondition(Capped, true, "TooManyAddresses", fmt.Sprintf("%s has room for %d of the %d addresses; those that are served stay, and a free place goes to one of the rest",
-		run.Object.GetSpec().GetProvider(), all-omitted, all))
+		at.provider, all-omitted, all))
 }
 
 func markerOf(run *run, at place) decide.Marker {

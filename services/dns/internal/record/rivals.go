@@ -1,7 +1,9 @@
 package record
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"keelson.dev/keelson/libs/api"
@@ -26,6 +28,35 @@ func namesOf(_ api.Key, obj *v1alpha1.DNSRecord) []string {
 // others returns the other objects that want or hold a name, at any provider.
 func (r *Reconciler) others(run *run, name string) []found {
 	return slices.DeleteFunc(r.byName.Lookup(run, name), func(f found) bool { return f.Key == run.Key() })
+}
+
+// heirs returns the objects for which a name is given up before its successor is in service: those
+// of the same tenant, and one that swaps names with the object, as both would wait for ever.
+func (r *Reconciler) heirs(run *run, old, next place) []found {
+	return slices.DeleteFunc(r.others(run, old.name), func(f found) bool {
+		swaps := slices.ContainsFunc(held(f.Object.GetStatus()), func(p place) bool { return r.samePlace(run, next, f, p) })
+		return f.Key.Tenant() != run.Key().Tenant() && !swaps
+	})
+}
+
+// shadows returns why a new name of builtin's would take queries from another tenant's wildcard, if
+// it would. Any name below the wildcard does, since the names above it come to exist (RFC 4592).
+func (r *Reconciler) shadows(run *run, at place) string {
+	if last := placeOf(run.Object.GetStatus().GetPublished()); !r.Unassigned || last.builtin() && last.name == at.name {
+		return ""
+	}
+	for _, parent, more := strings.Cut(at.name, "."); more; _, parent, more = strings.Cut(parent, ".") {
+		for _, f := range r.byName.Lookup(run, "*."+parent) {
+			switch wild := placeOf(f.Object.GetStatus().GetPublished()); {
+			case !wild.builtin() || wild.name != "*."+parent || wild.name == at.name:
+			case f.Key.Tenant() == run.Key().Tenant():
+				return ""
+			default:
+				return fmt.Sprintf("%s is under the wildcard %s of %s; choose another name, or have the operator share the zone with --dns-zone", at.name, wild.name, f.Key)
+			}
+		}
+	}
+	return ""
 }
 
 // contenders returns, oldest first, those of some objects that hold a place or could have it.

@@ -92,7 +92,7 @@ func (s suite) publish(name string, ttl int32, addresses ...string) {
 
 func (s suite) withdraw(name string) {
 	s.Helper()
-	s.must(s.zone.Apply(s.Context(), []provider.Change{*decide.Withdraw(name, marker, s.read(name), "")}))
+	s.must(s.zone.Apply(s.Context(), []provider.Change{*decide.Withdraw(name, marker, nil, s.read(name), "")}))
 	s.expect(name, provider.A)
 	s.expect(name, provider.AAAA)
 	s.expect(provider.MarkerName(Zone, name), provider.TXT)
