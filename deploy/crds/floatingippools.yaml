@@ -232,8 +232,8 @@ spec:
                       description: The address.
                       type: string
                     presumed:
-                      description: Only its appearing just after an unanswered call
-                        says that Keelson allocated it, so it is never released.
+                      description: Keelson probably allocated it, but a person could
+                        have. It is used, and never released.
                       type: boolean
                     provider:
                       description: The provider that holds it.
@@ -250,7 +250,7 @@ spec:
                         then it is not assigned.
                       type: boolean
                     untagged:
-                      description: The account would not take its lasting marker,
+                      description: It has no lasting marker and is used without one,
                         so only this entry is sure to know of it.
                       type: boolean
                   type: object

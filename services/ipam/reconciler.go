@@ -101,7 +101,7 @@ func warnOfUntagged(run *poolRun) {
 		return
 	}
 	run.SetCondition(recoverable, false, "Untagged", "the account keeps no marker for "+strings.Join(ips, ", ")+
-		", so a pool that is made again would allocate anew: list them in its spec.ips, or give this pool a token that may read and create tags")
+		", so a pool that is made again would allocate anew: list them in its spec.ips. A token that may read and create tags marks those that are not presumed")
 }
 
 // explained shows one message, and keeps the failures behind it for the runtime to find a RetryAfter in.

@@ -599,9 +599,9 @@ type AllocatedIP struct {
 	Duplicate bool `protobuf:"varint,8,opt,name=duplicate,proto3" json:"duplicate,omitempty"`
 	// The digest of the provider's type and endpoint at which it was last seen.
 	Cloud string `protobuf:"bytes,9,opt,name=cloud,proto3" json:"cloud,omitempty"`
-	// The account would not take its lasting marker, so only this entry is sure to know of it.
+	// It has no lasting marker and is used without one, so only this entry is sure to know of it.
 	Untagged bool `protobuf:"varint,10,opt,name=untagged,proto3" json:"untagged,omitempty"`
-	// Only its appearing just after an unanswered call says that Keelson allocated it, so it is never released.
+	// Keelson probably allocated it, but a person could have. It is used, and never released.
 	Presumed      bool `protobuf:"varint,11,opt,name=presumed,proto3" json:"presumed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -46,9 +46,13 @@ func (d *decider) traceOrigins() {
 		d.claimUnmarked(pending)
 	}
 	for _, a := range marked {
-		if !a.Provisional || (amnesic && d.lacking() > 0 && d.usable(a)) {
+		switch {
+		case !a.Provisional:
 			Enter(status, a, d.Now)
-		} else {
+		case amnesic && d.lacking() > 0 && d.usable(a):
+			// The pool may have lost the record of its call, and would double the address.
+			d.presume(a)
+		default:
 			d.doubt(a)
 		}
 	}
@@ -143,9 +147,7 @@ func (d *decider) claimUnmarked(pending *v1alpha1.PendingAllocation) {
 	suspects := slices.DeleteFunc(d.unaccounted(), func(a Address) bool { return !Suspect(pending, a) })
 	prompt := d.Settled.Before(pending.GetLastCallTime().AsTime().Add(unmarkedLife))
 	if len(suspects) == 1 && prompt && d.lacking() > 0 && !d.superseded(pending) && !d.inDoubt(pending) {
-		Enter(d.out.Status, suspects[0], d.Now)
-		e := Allocated(d.out.Status, suspects[0].IP)
-		e.Untagged, e.Presumed = true, true
+		d.presume(suspects[0])
 		pending.Unanswered--
 		return
 	}
@@ -157,6 +159,13 @@ func (d *decider) claimUnmarked(pending *v1alpha1.PendingAllocation) {
 // inDoubt reports whether one of the ambiguous addresses may be what a record's calls made.
 func (d *decider) inDoubt(pending *v1alpha1.PendingAllocation) bool {
 	return slices.ContainsFunc(d.out.Status.GetAmbiguous(), func(e *v1alpha1.AmbiguousIP) bool { return Suspect(pending, d.Addresses[e.GetIp()]) })
+}
+
+// presume enters an address for use only. A lasting marker would make it pass for proven later.
+func (d *decider) presume(a Address) {
+	Enter(d.out.Status, a, d.Now)
+	e := Allocated(d.out.Status, a.IP)
+	e.Unmarked, e.Untagged, e.Presumed = false, true, true
 }
 
 func (d *decider) doubt(a Address) {

@@ -157,3 +157,21 @@ func TestADeletedPoolSaysThatADoubtfulAddressMayBeLeft(t *testing.T) {
 		}
 	})
 }
+
+func TestWhatAPoolFindsInItsProjectWithoutACallIsUsedButNeverReleased(t *testing.T) {
+	on(t, digitalOcean, func(t *testing.T, s *sim) {
+		theirs := s.Reserve(s.region)
+		s.SetQuota(1)
+		s.addNodes(1, "")
+		p := s.apply("web", &spec{DesiredIps: 1, DeletionPolicy: "Delete"})
+		s.run(time.Second)
+		s.putInProject(theirs)
+		s.restart()
+		s.run(time.Minute)
+		p.wantOn(1)
+		p.delete()
+		if s.run(time.Minute); len(s.pools) > 0 || len(s.Holders()) != 1 {
+			t.Errorf("the account has %v; %v", s.Holders(), p.problem)
+		}
+	})
+}
