@@ -57,11 +57,17 @@ func (d *draft) conclude(err error) {
 	}
 }
 
+// holds takes nil for no object.
+func holds(obj api.Object) []string {
+	if holder, ok := obj.(api.Holder); ok {
+		return holder.Holds()
+	}
+	return nil
+}
+
 // bury makes the draft the object's last record, which names what is left behind.
 func (d *draft) bury(reason string, left []string) {
-	if holder, ok := d.Object.(api.Holder); ok {
-		left = append(holder.Holds(), left...)
-	}
+	left = append(holds(d.Object), left...)
 	message := api.NothingLeft
 	if len(left) > 0 {
 		message = "left behind: " + strings.Join(left, "; ")

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"keelson.dev/keelson/libs/api"
+	"keelson.dev/keelson/libs/api/v1alpha1"
 	"keelson.dev/keelson/libs/bus"
 	"keelson.dev/keelson/libs/bus/bustest"
 	"keelson.dev/keelson/libs/client"
@@ -129,4 +130,18 @@ func TestAnObjectWhoseCleanUpFailsCanBeAbandoned(t *testing.T) {
 		}
 	}
 	r.expect(child.Name, "192.0.2.1")
+}
+
+func TestADeletedParentNamesWhatItsChildLeft(t *testing.T) {
+	r := oneServer(t)
+	r.hook(func(_ context.Context, run *recordRun) error {
+		run.Object.Status.LeftBehind = []*v1alpha1.LeftRecord{{Name: "old.example.com"}}
+		return nil
+	})
+	r.Start(r.dns(), r.sets())
+	r.Converge(set("web"))
+	r.startDelete(r.Key(set("web")))
+	if got := r.AwaitReason(r.Key(set("web")), api.ReasonDeleted); !strings.Contains(got, "old.example.com") {
+		t.Errorf("the parent says %q", got)
+	}
 }

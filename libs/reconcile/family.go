@@ -172,6 +172,9 @@ func (f *family) removeAll(ctx context.Context, s *session) error {
 		} else if first == nil {
 			first = err
 		}
+		if rec := f.records.get(key); rec != nil {
+			s.left = append(s.left, holds(rec.Object)...)
+		}
 	}
 	return first
 }
@@ -181,9 +184,7 @@ func (f *family) removeAll(ctx context.Context, s *session) error {
 func (f *family) abandonAll(ctx context.Context, s *session) (left []string, err error) {
 	keys, err := f.all(ctx, s)
 	for _, key := range keys {
-		if holder, ok := inForce[api.Object](f.records.get(key)).(api.Holder); ok {
-			left = append(left, holder.Holds()...)
-		}
+		left = append(left, holds(inForce[api.Object](f.records.get(key)))...)
 		if last := f.last(key); err == nil && last.op != bus.Abandon {
 			_, err = f.write(ctx, s, bus.Intent{Key: key, Op: bus.Abandon, Origin: bus.ChildOf(s.Key())}, last.seq)
 		}

@@ -41,6 +41,8 @@ type session struct {
 	topics map[string]struct{}
 	// handedOn says that the record was stored for another run to go on from.
 	handedOn bool
+	// left is what the object's deleted children have left behind.
+	left []string
 }
 
 var errPlanOnly = errors.New("a plan cannot change anything")

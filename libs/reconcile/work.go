@@ -72,7 +72,7 @@ func (c *controller) advance(ctx context.Context, s *session, place queue.Place)
 		return err
 	}
 	if err == nil && s.Deleting() {
-		d.bury(api.ReasonDeleted, nil)
+		d.bury(api.ReasonDeleted, s.left)
 	} else {
 		d.conclude(err)
 	}

@@ -28,5 +28,8 @@ func (x *FloatingIPPool) Holds() (held []string) {
 	for _, p := range x.GetStatus().GetPendingAllocations() {
 		held = append(held, "possibly an address in "+p.GetRegion()+" at "+p.GetProvider()+", from a call that got no answer")
 	}
+	for _, a := range x.GetStatus().GetAmbiguous() {
+		held = append(held, "address "+a.GetIp()+", which may or may not have been allocated for this pool")
+	}
 	return held
 }

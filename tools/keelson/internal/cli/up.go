@@ -76,6 +76,7 @@ func (u *up) services() ([]host.Service, error) {
 }
 
 func (u *up) run(ctx context.Context) error {
+	u.dns.Lifetime = ctx
 	services, err := u.services()
 	if err != nil {
 		return err
