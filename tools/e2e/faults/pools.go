@@ -15,6 +15,7 @@ import (
 	"keelson.dev/keelson/libs/api/v1alpha1"
 	"keelson.dev/keelson/libs/bus"
 	"keelson.dev/keelson/tools/lab/digitalocean"
+	"keelson.dev/keelson/tools/lab/peer"
 	"keelson.dev/keelson/tools/lab/wire"
 )
 
@@ -63,7 +64,7 @@ func (p *Pools) Program() Program {
 	return Program{
 		Binary: "keelson-ipam", Replicas: 2,
 		Args: []string{"--default-account-tenants=*/*", "--ipam-check-interval=2s", "--ipam-settle-time=2s"},
-		Env:  []string{"DIGITALOCEAN_ACCESS_TOKEN=simulated", "DIGITALOCEAN_API_URL=" + p.server.URL},
+		Env:  peer.DigitalOceanAt(p.server.URL),
 	}
 }
 

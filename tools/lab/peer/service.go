@@ -2,11 +2,17 @@ package peer
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
+	"os"
 	"path/filepath"
 	"strings"
+
+	"keelson.dev/keelson/libs/bus"
+	"keelson.dev/keelson/libs/client"
+	"keelson.dev/keelson/libs/home"
 )
 
 // Service is a running Keelson binary that serves /readyz.
@@ -52,4 +58,39 @@ func (s *Service) Get(ctx context.Context, path string) (string, error) {
 		err = errors.New(strings.TrimSpace(string(body)))
 	}
 	return string(body), err
+}
+
+// Up is a running `keelson up`.
+type Up struct {
+	*Service
+	// DNS is the address of its builtin server.
+	DNS string
+	dir string
+}
+
+// StartUp starts `keelson up` on free ports, with the data that it last had in dir. It does not wait for it.
+func StartUp(dir string, env []string, flags ...string) (*Up, error) {
+	u := &Up{DNS: FreeAddress(), dir: dir}
+	var err error
+	u.Service, err = StartService(dir, "up", env, "keelson", append([]string{"up", "--listen", FreeAddress(), "--dns", u.DNS}, flags...)...)
+	return u, err
+}
+
+// Connect waits until it is ready, and connects with its credentials.
+func (u *Up) Connect(ctx context.Context) (*client.Client, error) {
+	if err := u.AwaitReady(ctx); err != nil {
+		return nil, err
+	}
+	var access home.Access
+	data, err := os.ReadFile(filepath.Join(u.dir, "home", "nats.json"))
+	if err := errors.Join(err, json.Unmarshal(data, &access)); err != nil {
+		return nil, err
+	}
+	conn, err := bus.Connect(bus.Options{URL: access.URL, User: access.User, Password: access.Password})
+	return client.New(conn), err
+}
+
+// DigitalOceanAt returns the environment that makes a simulated DigitalOcean the default account.
+func DigitalOceanAt(url string) []string {
+	return []string{"DIGITALOCEAN_ACCESS_TOKEN=simulated", "DIGITALOCEAN_API_URL=" + url}
 }

@@ -15,8 +15,6 @@ import (
 	"keelson.dev/keelson/tools/lab/peer"
 )
 
-const keelson = "bin/keelson"
-
 const tour = `
 Keelson is running. ITS CLOUD IS SIMULATED: the DigitalOcean that it talks to is a fake inside
 this process, no real account is touched, and nothing is billed.
@@ -44,13 +42,18 @@ func demo(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	keelson := filepath.Join(filepath.Dir(self), "keelson")
 	cloud := digitalocean.New()
 	cloud.AllowAnyDroplet()
 	api := httptest.NewServer(cloud)
 	defer api.Close()
 
 	// The processes see none of this shell's variables, so no real account can be reached.
-	env := []string{"KEELSON_HOME=" + home, "DIGITALOCEAN_ACCESS_TOKEN=simulated", "DIGITALOCEAN_API_URL=" + api.URL}
+	env := append(peer.DigitalOceanAt(api.URL), "KEELSON_HOME="+home)
 	dns := peer.PreferAddress("127.0.0.1:1053")
 	up := &peer.Service{HTTP: peer.PreferAddress("127.0.0.1:8480")}
 	up.Process, err = peer.Start(filepath.Join(home, "up.log"), env, keelson, "up", "--listen", peer.PreferAddress("127.0.0.1:4222"), "--dns", dns, "--http", up.HTTP)
