@@ -16,10 +16,11 @@ metadata:
 rules:
   # patch is for the finalizer.
   - apiGroups: [keelson.dev]
-    resources: [dnsrecords, floatingippools, nodednsrecordsets, providers]
+    resources: [configs, configsets, dnsrecords, floatingippools, nodednsrecordsets, providers, schemas, targets]
     verbs: [list, watch, patch]
   - apiGroups: [keelson.dev]
-    resources: [dnsrecords/status, floatingippools/status, nodednsrecordsets/status, providers/status]
+    resources: [configs/status, configsets/status, dnsrecords/status, floatingippools/status, nodednsrecordsets/status,
+      providers/status, schemas/status, targets/status]
     verbs: [patch]
   # patch is for the floating IP annotations.
   - apiGroups: [""]

@@ -65,6 +65,9 @@ func (k *Kind) Unmarshal(data []byte) (Object, error) {
 
 // Marshal returns an object as JSON on one line, the same bytes for the same object.
 func Marshal(obj proto.Message) ([]byte, error) {
+	if m := obj.ProtoReflect(); holdsExact(m.Descriptor()) {
+		return marshalExact(m)
+	}
 	data, err := protojson.Marshal(obj)
 	if err != nil {
 		return nil, fmt.Errorf("writing JSON: %w", err)

@@ -14,6 +14,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"keelson.dev/keelson/libs/api/v1alpha1"
 )
 
 // unknownFields says what a decoder does with a field that the schema lacks.
@@ -171,6 +173,9 @@ func (d *decoder) value(f protoreflect.FieldDescriptor, fresh func() protoreflec
 		if f.Message().FullName() == "google.protobuf.Timestamp" {
 			return d.scalar(`"`, "a time such as 2027-01-02T15:04:05Z", parseTime)
 		}
+		if f.Message().FullName() == RawJSONName {
+			return d.raw()
+		}
 		v := fresh()
 		d.message(v.Message())
 		return v
@@ -182,10 +187,20 @@ func (d *decoder) value(f protoreflect.FieldDescriptor, fresh func() protoreflec
 		return d.scalar(`tf"`, "true or false", parseBool)
 	case protoreflect.Int32Kind:
 		return d.scalar("0", "a whole number below 2147483648", parseInt32)
+	case protoreflect.Int64Kind:
+		return d.scalar("0", "a whole number of at most 64 bits", parseInt64)
 	case protoreflect.DoubleKind:
 		return d.scalar("0", "a number", parseDouble)
 	}
 	panic(fmt.Sprintf("api: %s has the type %s, which the decoder does not read", f.FullName(), f.Kind()))
+}
+
+func (d *decoder) raw() protoreflect.Value {
+	value, err := d.ReadValue()
+	if value = value.Clone(); !d.check(err) || !d.check(value.Compact()) {
+		return protoreflect.Value{}
+	}
+	return protoreflect.ValueOfMessage((&v1alpha1.RawJSON{Text: string(value)}).ProtoReflect())
 }
 
 func (d *decoder) scalar(kinds, want string, parse func(string) (protoreflect.Value, bool)) protoreflect.Value {
@@ -253,6 +268,11 @@ func parseBool(s string) (protoreflect.Value, bool) {
 func parseInt32(s string) (protoreflect.Value, bool) {
 	f, err := strconv.ParseFloat(s, 64)
 	return protoreflect.ValueOfInt32(int32(f)), err == nil && f == math.Trunc(f) && math.Abs(f) <= math.MaxInt32
+}
+
+func parseInt64(s string) (protoreflect.Value, bool) {
+	n, err := strconv.ParseInt(s, 10, 64)
+	return protoreflect.ValueOfInt64(n), err == nil
 }
 
 func parseDouble(s string) (protoreflect.Value, bool) {

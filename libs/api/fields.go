@@ -22,6 +22,11 @@ func Rules(f protoreflect.FieldDescriptor) *validate.FieldRules {
 func References(key Key, obj Object) []Key {
 	var keys []Key
 	walk(obj.ProtoReflect(), nil, func(m protoreflect.Message, _ []string) {
+		if blob, ok := m.Interface().(*v1alpha1.ConfigBlob); ok {
+			for _, ref := range blob.SecretKeyRefs() {
+				keys = append(keys, key.Sibling("secret", ref.Name))
+			}
+		}
 		for _, ref := range fieldsOf(m.Descriptor()).references {
 			if name := m.Get(ref.field).String(); name != "" {
 				keys = append(keys, key.Sibling(ref.kind, name))

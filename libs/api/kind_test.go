@@ -19,7 +19,9 @@ func fill(m protoreflect.Message) {
 	value := func(f protoreflect.FieldDescriptor, v protoreflect.Value) protoreflect.Value {
 		switch f.Kind() {
 		case protoreflect.MessageKind:
-			if f.Message().FullName() != "google.protobuf.Timestamp" {
+			if f.Message().FullName() == api.RawJSONName {
+				v.Message().Set(f.Message().Fields().Get(0), protoreflect.ValueOfString(`{"a":[1]}`))
+			} else if f.Message().FullName() != "google.protobuf.Timestamp" {
 				fill(v.Message())
 			}
 			return v
@@ -29,6 +31,8 @@ func fill(m protoreflect.Message) {
 			return protoreflect.ValueOfBool(true)
 		case protoreflect.BytesKind:
 			return protoreflect.ValueOfBytes([]byte{255})
+		case protoreflect.Int64Kind:
+			return protoreflect.ValueOfInt64(1<<53 + 1)
 		case protoreflect.DoubleKind:
 			return protoreflect.ValueOfFloat64(0.5)
 		}

@@ -36,12 +36,14 @@ var scalars = map[protoreflect.Kind]schema{
 	protoreflect.BytesKind:  {Type: "string", Format: "byte"},
 	protoreflect.BoolKind:   {Type: "boolean"},
 	protoreflect.Int32Kind:  {Type: "integer", Format: "int32"},
+	protoreflect.Int64Kind:  {Type: "integer", Format: "int64"},
 	protoreflect.DoubleKind: {Type: "number"},
 }
 
 var wellKnown = map[protoreflect.FullName]schema{
 	"google.protobuf.Timestamp": {Type: "string", Format: "date-time"},
 	"google.protobuf.Struct":    {Type: "object", PreserveUnknown: true},
+	api.RawJSONName:             {PreserveUnknown: true},
 	"google.protobuf.Value":     {PreserveUnknown: true},
 }
 
@@ -118,7 +120,7 @@ func (w walker) value(f protoreflect.FieldDescriptor) (*schema, error) {
 	if s, ok := scalars[f.Kind()]; ok {
 		return &s, nil
 	}
-	return nil, fmt.Errorf("%s has the type %s; use string, bytes, bool, int32, double or a message", f.FullName(), f.Kind())
+	return nil, fmt.Errorf("%s has the type %s; use string, bytes, bool, int32, int64, double or a message", f.FullName(), f.Kind())
 }
 
 // restrict adds the rules that OpenAPI can say. The service checks all of them again.
