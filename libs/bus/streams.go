@@ -42,6 +42,8 @@ const (
 	State Stream = "KV_keelson_state"
 	// Status is a history that the server derives from State. No decision reads it.
 	Status Stream = "KEELSON_STATUS"
+	// Bulk has what is too large or changes too often for a record, under the key of its object.
+	Bulk Stream = "KEELSON_BULK"
 	// Meta has the Installation, and the binding of each cluster's name.
 	Meta Stream = "KV_keelson_meta"
 	// Live is in memory. It has what running processes can make again: heartbeats, shard tables,
@@ -50,7 +52,7 @@ const (
 )
 
 // Streams lists them all.
-var Streams = []Stream{Meta, Live, Intents, Facts, Secrets, State, Status}
+var Streams = []Stream{Meta, Live, Intents, Facts, Secrets, Bulk, State, Status}
 
 // How many messages of one object are kept.
 const (
@@ -61,6 +63,7 @@ const (
 // Prefixes of the subjects that are not in a Space.
 const (
 	SecretPrefix = "keelson.secret."
+	BulkPrefix   = "keelson.bulk."
 	MetaPrefix   = "$KV.keelson_meta."
 	LivePrefix   = "$KV.keelson_live."
 )
@@ -83,6 +86,8 @@ func (s Stream) config(replicas int) jetstream.StreamConfig {
 		cfg.Subjects, cfg.AllowMsgTTL = []string{string(FactSpace) + ".>"}, true
 	case Secrets:
 		cfg.Subjects, cfg.AllowMsgTTL = []string{SecretPrefix + ">"}, true
+	case Bulk:
+		cfg.Subjects = []string{BulkPrefix + ">"}
 	case Meta:
 		cfg.Subjects = []string{MetaPrefix + ">"}
 	case Live:
@@ -111,7 +116,7 @@ func (c *Conn) Ensure(ctx context.Context) error {
 	g, ctx := errgroup.WithContext(ctx)
 	// Status sources State, and would wait for seconds if it came first.
 	g.Go(func() error { return c.ensure(ctx, State, Status) })
-	for _, s := range []Stream{Meta, Live, Intents, Facts, Secrets} {
+	for _, s := range []Stream{Meta, Live, Intents, Facts, Secrets, Bulk} {
 		g.Go(func() error { return c.ensure(ctx, s) })
 	}
 	return g.Wait()

@@ -83,6 +83,16 @@ func (v *Vault) Open(r reconcile.Reader, name string) (values secret.Values, del
 	return values, s.Deleted(), nil
 }
 
+// Seal seals values that a service has to store itself, for the object with this key alone.
+func (v *Vault) Seal(key api.Key, values secret.Values) (secret.Sealed, error) {
+	return secret.Seal(v.keys.Current(), key, values)
+}
+
+// Unseal undoes Seal.
+func (v *Vault) Unseal(key api.Key, sealed secret.Sealed) (secret.Values, error) {
+	return v.keys.Open(key, sealed)
+}
+
 // All returns what is stored.
 func (v *Vault) All() map[api.Key]Stored {
 	v.mu.Lock()
