@@ -43,11 +43,7 @@ func (s State) Faults() fault.List { return s.attributed(slices.Clone(s.result.F
 // FaultsSince returns the faults that an earlier state did not have. Those are the ones to hold
 // against a change: what was already wrong on a device should not block an unrelated intent.
 func (s State) FaultsSince(earlier State) fault.List {
-	known := map[string]bool{}
-	for _, f := range earlier.result.Faults {
-		known[f.Error()] = true
-	}
-	return s.attributed(slices.DeleteFunc(slices.Clone(s.result.Faults), func(f fault.Fault) bool { return known[f.Error()] }))
+	return s.attributed(faultsSince(s.result, earlier.result))
 }
 
 func (s State) attributed(faults fault.List) fault.List {

@@ -37,6 +37,14 @@ if missing named || ! "$dir/bin/named" -v >/dev/null 2>&1; then
 	link named "$(command -v named || echo "$dir/bind/usr/sbin/named")"
 fi
 
+# netconfd is unpacked too, so that nothing but its library is added to the system.
+if missing netconfd || missing netconf-subsystem || ! "$dir/bin/netconfd" --version >/dev/null 2>&1; then
+	apt_install libyuma2
+	(cd "$dir" && apt-get download -qq netconfd && dpkg -x netconfd_*.deb yuma && rm netconfd_*.deb)
+	link netconfd "$dir/yuma/usr/sbin/netconfd"
+	link netconf-subsystem "$dir/yuma/usr/sbin/netconf-subsystem"
+fi
+
 for tool in kube-apiserver kube-controller-manager kubectl; do
 	if [ -x "${KUBEBUILDER_ASSETS:-/nonexistent}/$tool" ]; then
 		link $tool "$KUBEBUILDER_ASSETS/$tool"

@@ -22,6 +22,8 @@ func EncodeXML(root *tree.Node) ([]byte, error) {
 type xmlWriter struct {
 	bytes.Buffer
 	err error
+	// marks holds attributes for the next start tag, as names and values in turn.
+	marks []string
 }
 
 func (w *xmlWriter) escaped(text string) {
@@ -41,7 +43,9 @@ func (w *xmlWriter) start(s *schema.Node) {
 	if s.Module != s.Parent.Module {
 		w.attribute("xmlns", s.Module.Namespace)
 	}
-
+	for ; len(w.marks) > 0; w.marks = w.marks[2:] {
+		w.attribute(w.marks[0], w.marks[1])
+	}
 }
 
 func (w *xmlWriter) end(s *schema.Node) { w.WriteString("</" + s.Name + ">") }
