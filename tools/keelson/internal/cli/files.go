@@ -18,13 +18,14 @@ type scope struct {
 	cmd                *cobra.Command
 	files              []string
 	cluster, namespace string
+	// rewrite, if set, comes between reading the documents and parsing them.
+	rewrite func([]document.Document) ([]document.Document, error)
 }
 
 func (s *scope) flags(cmd *cobra.Command) {
 	s.cmd = cmd
 	cmd.Flags().StringArrayVarP(&s.files, "filename", "f", nil, "a manifest `file`, a folder of them, or - for standard input")
-	cmd.Flags().StringVarP(&s.namespace, "namespace", "n", "", `the namespace (default "default")`)
-	cmd.Flags().StringVar(&s.cluster, "cluster", "", `the cluster (default "default")`)
+	s.placeFlags(cmd)
 	_ = cmd.MarkFlagFilename("filename", "yaml", "yml", "json")
 }
 
@@ -44,6 +45,9 @@ func (s *scope) read(namesOnly bool) ([]manifest.Item, error) {
 		return nil, err
 	}
 	docs, err := document.ReadPaths(s.files, s.cmd.InOrStdin())
+	if err == nil && s.rewrite != nil {
+		docs, err = s.rewrite(docs)
+	}
 	if err != nil {
 		return nil, err
 	}

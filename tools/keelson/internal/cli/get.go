@@ -11,6 +11,7 @@ import (
 
 	"keelson.dev/keelson/libs/api"
 	"keelson.dev/keelson/libs/client"
+	"keelson.dev/keelson/libs/netreport"
 	"keelson.dev/keelson/tools/keelson/internal/view"
 )
 
@@ -55,6 +56,9 @@ func newGet() *cobra.Command {
 		case o.format == "json" || o.format == "yaml":
 			objects := make([]api.Object, len(records))
 			for i, rec := range records {
+				if err := netreport.Complete(ctx, c.Conn, rec.Key, rec.Object); err != nil {
+					return err
+				}
 				objects[i] = rec.Object
 			}
 			if len(s.filters) == 1 && s.named() && len(objects) == 1 {

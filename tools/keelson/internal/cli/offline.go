@@ -7,7 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"keelson.dev/keelson/libs/api"
+	"keelson.dev/keelson/libs/api/document"
 	"keelson.dev/keelson/libs/api/manifest"
+	"keelson.dev/keelson/tools/keelson/internal/sdc"
 	"keelson.dev/keelson/tools/keelson/internal/view"
 )
 
@@ -34,7 +36,7 @@ func newConvert() *cobra.Command {
 	var items []manifest.Item
 	cmd := &cobra.Command{
 		Use:     "convert -f FILE",
-		Short:   "Rewrite flipop's manifests as Keelson's, for kubectl",
+		Short:   "Rewrite flipop's and SDC's manifests as Keelson's, for kubectl",
 		Example: "  kubectl get floatingippools.flipop.digitalocean.com -A -o yaml | keelson convert -f -",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			docs := make([][]byte, len(items))
@@ -49,6 +51,13 @@ func newConvert() *cobra.Command {
 	}
 	s.flags(cmd)
 	s.readFirst(false, &items)
+	s.rewrite = func(docs []document.Document) ([]document.Document, error) {
+		docs, notes, err := sdc.Fold(docs)
+		for _, note := range notes {
+			fmt.Fprintln(cmd.ErrOrStderr(), "note:", note)
+		}
+		return docs, err
+	}
 	o.flag(cmd, "yaml", "json")
 	return cmd
 }

@@ -47,6 +47,7 @@ func newRoot() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Objects:", []*cobra.Command{newApply(), newDelete(), newGet(), newDescribe(), newWatch(), newWait(), newPlan(), newHistory(), newRollback()}},
+		{"Network devices:", []*cobra.Command{newSchema(), newBlame()}},
 		{"Offline:", []*cobra.Command{newValidate(), newConvert(), yangcmd.New()}},
 		{"Installation:", []*cobra.Command{newUp(), newEnv(), newCluster(), newKeygen(), newBackup(), newRestore()}},
 	} {

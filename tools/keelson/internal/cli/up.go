@@ -24,16 +24,18 @@ import (
 	"keelson.dev/keelson/services/bridge"
 	"keelson.dev/keelson/services/dns"
 	"keelson.dev/keelson/services/ipam"
+	"keelson.dev/keelson/services/netconfig"
 )
 
 type up struct {
-	cmd    *cobra.Command
-	listen string
-	only   []string
-	host   host.Config
-	bridge bridge.Config
-	dns    dns.Config
-	ipam   ipam.Config
+	cmd       *cobra.Command
+	listen    string
+	only      []string
+	host      host.Config
+	bridge    bridge.Config
+	dns       dns.Config
+	ipam      ipam.Config
+	netconfig netconfig.Config
 }
 
 func newUp() *cobra.Command {
@@ -53,11 +55,12 @@ func newUp() *cobra.Command {
 	u.bridge.Flags(flags)
 	u.dns.Flags(flags)
 	u.ipam.Flags(flags)
+	u.netconfig.Flags(flags)
 	return u.cmd
 }
 
 func (u *up) services() ([]host.Service, error) {
-	all := []host.Service{ipam.New(&u.ipam), dns.New(&u.dns), bridge.New(&u.bridge)}
+	all := []host.Service{ipam.New(&u.ipam), dns.New(&u.dns), netconfig.New(&u.netconfig), bridge.New(&u.bridge)}
 	var names []string
 	for _, s := range all {
 		names = append(names, s.Name)

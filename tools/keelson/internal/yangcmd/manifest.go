@@ -15,11 +15,12 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"keelson.dev/keelson/libs/api/document"
+	"keelson.dev/keelson/libs/api/v1alpha1"
 	"keelson.dev/keelson/libs/yang"
 	"keelson.dev/keelson/libs/yang/merge"
 )
 
-const targetLabel = "config.sdcio.dev/targetName"
+const targetLabel = v1alpha1.TargetLabel
 
 var (
 	apiVersions = []string{"keelson.dev/v1alpha1", "config.sdcio.dev/v1alpha1"}
@@ -43,12 +44,10 @@ type header struct {
 
 type manifest struct {
 	Metadata struct {
-		Name      string     `json:"name"`
-		Namespace string     `json:"namespace"`
-		Created   *time.Time `json:"creationTimestamp"`
-		Labels    struct {
-			Target string `json:"config.sdcio.dev/targetName"`
-		} `json:"labels"`
+		Name      string            `json:"name"`
+		Namespace string            `json:"namespace"`
+		Created   *time.Time        `json:"creationTimestamp"`
+		Labels    map[string]string `json:"labels"`
 	} `json:"metadata"`
 	Spec struct {
 		Priority int64 `json:"priority"`
@@ -111,7 +110,7 @@ func readConfig(doc document.Document) (*config, header, error) {
 	if m.Spec.Config == nil {
 		return refuse("spec", "spec.config is missing")
 	}
-	c := &config{file: doc.File, line: doc.Line, target: m.Metadata.Labels.Target}
+	c := &config{file: doc.File, line: doc.Line, target: cmp.Or(m.Metadata.Labels[targetLabel], m.Metadata.Labels[v1alpha1.SDCTargetLabel])}
 	c.Name = h.Kind + " " + cmp.Or(m.Metadata.Namespace, "default") + "/" + m.Metadata.Name
 	c.Priority, c.Created = m.Spec.Priority, *cmp.Or(m.Metadata.Created, &notCreated)
 	line, counted := doc.Line, 0

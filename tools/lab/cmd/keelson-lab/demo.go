@@ -34,6 +34,13 @@ In a third, fail a node. The watch shows its address move, and DNS drops the nod
   bin/keelson describe pool ingress
   bin/keelson apply -f deploy/examples/events/node-1-recovers.yaml
 
+The switch is simulated too. See who owns its leaves, and overrule one:
+
+  bin/keelson blame switch-1
+  bin/keelson plan -f deploy/examples/events/port-maintenance.yaml
+  bin/keelson apply -f deploy/examples/events/port-maintenance.yaml --wait
+  bin/keelson describe config uplinks
+
 Ctrl-C stops it.
 `
 
@@ -52,6 +59,12 @@ func demo(ctx context.Context) error {
 	api := httptest.NewServer(cloud)
 	defer api.Close()
 
+	device, manifests, err := startSwitch(home)
+	if err != nil {
+		return err
+	}
+	defer device.Stop()
+
 	// The processes see none of this shell's variables, so no real account can be reached.
 	env := append(peer.DigitalOceanAt(api.URL), "KEELSON_HOME="+home)
 	dns := peer.PreferAddress("127.0.0.1:1053")
@@ -67,7 +80,11 @@ func demo(ctx context.Context) error {
 	for _, step := range []struct {
 		out  io.Writer
 		args []string
-	}{{io.Discard, []string{"apply", "-f", "deploy/examples/demo", "--wait"}}, {os.Stdout, []string{"get"}}} {
+	}{
+		{io.Discard, []string{"schema", "push", "lab-switch", "tools/lab/netdevice/models"}},
+		{io.Discard, []string{"apply", "-f", manifests, "-f", "deploy/examples/demo", "--wait"}},
+		{os.Stdout, []string{"get"}},
+	} {
 		out, err := peer.Command(home, env, keelson, step.args...).CombinedOutput()
 		if err != nil {
 			return fmt.Errorf("keelson %s: %w\n%s", step.args[0], err, out)
