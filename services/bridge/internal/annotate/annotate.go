@@ -23,8 +23,7 @@ import (
 const (
 	floatingIP = api.Group + "/floating-ip"
 	flipopIP   = "flipop.digitalocean.com/ipv4-reserved-ip"
-	// Few writers leave the API server to the statuses when many addresses move at once.
-	writers = 4
+	writers    = 4
 )
 
 // Annotator follows the pools of one cluster, whatever their origin.
@@ -89,6 +88,7 @@ func (a *Annotator) Run(ctx context.Context) error {
 }
 
 func (a *Annotator) sync(ctx context.Context, key api.Key) error {
+	a.client.GiveWay(ctx)
 	node := a.nodes.Get(key)
 	if node == nil || node.Meta.Outdated() {
 		return nil

@@ -32,6 +32,7 @@ type Client struct {
 	base   string
 	dialer *connrotation.Dialer
 	fence  func() error
+	rush   rush
 }
 
 // NewClient reads a kubeconfig, or the pod's own credentials if the path is empty. No write is

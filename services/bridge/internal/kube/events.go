@@ -80,6 +80,7 @@ func (r *Recorder) Run(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		case e := <-r.reports:
+			r.client.GiveWay(ctx)
 			// A namespace that is being deleted takes no Events.
 			if err := r.send(ctx, e); err != nil && ctx.Err() == nil {
 				r.log.Info("an Event was not written", zap.String("reason", e.Reason), zap.Error(err))

@@ -62,6 +62,8 @@ type metaPatch struct {
 // SetFinalizers replaces an object's finalizers. Like every patch it applies only to the version
 // that was seen, and reports whether it did.
 func (c *Client) SetFinalizers(ctx context.Context, kind *api.Kind, seen *Meta, finalizers []string) (bool, error) {
+	c.rush.note()
+	defer c.rush.note()
 	return c.patchMeta(ctx, kind, seen, metaPatch{Finalizers: &finalizers})
 }
 
@@ -83,6 +85,8 @@ func (c *Client) patchMeta(ctx context.Context, kind *api.Kind, seen *Meta, p me
 
 // SetStatus replaces an object's status.
 func (c *Client) SetStatus(ctx context.Context, kind *api.Kind, seen *Meta, status jsontext.Value) (bool, error) {
+	c.rush.note()
+	defer c.rush.note()
 	type operation struct {
 		Op    string `json:"op"`
 		Path  string `json:"path"`

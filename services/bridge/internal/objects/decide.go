@@ -36,6 +36,8 @@ type step struct {
 	finalize, release bool
 	intent            *bus.Intent
 	status            []byte
+	// passing says that the status only shows progress, and is likely to be outdated in a moment.
+	passing bool
 	// event is recorded once the status or the release has been written.
 	event *kube.Event
 }
@@ -161,7 +163,7 @@ func (s state) write(status []byte, ready *v1alpha1.Condition) step {
 		return step{}
 	}
 	next, old, reason := step{status: status}, s.resource.ready, ready.GetReason()
-	if reason != api.ReasonProgressing && (old.GetStatus() != ready.GetStatus() || old.GetReason() != reason) {
+	if next.passing = reason == api.ReasonProgressing; !next.passing && (old.GetStatus() != ready.GetStatus() || old.GetReason() != reason) {
 		next.event = &kube.Event{
 			Warning: ready.GetStatus() != api.True && reason != api.ReasonDeleting,
 			Reason:  reason, Message: cmp.Or(ready.GetMessage(), "the spec is in effect"),

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -35,6 +36,8 @@ type Syncer struct {
 	synced *gate.Gate
 	// caughtUp lets the queues publish. Until then they only write back, and catchUp publishes.
 	caughtUp atomic.Bool
+	// held has, by key, since when a passing status has been held back.
+	held sync.Map
 }
 
 // New declares the syncer's caches and mirrors.
@@ -87,7 +90,7 @@ func (s *Syncer) Run(ctx context.Context) error {
 	defer s.Records.Notify(add)()
 	for token, cache := range s.resources {
 		defer cache.Notify(add)()
-		queues[token].Start(ctx, s.bus.Workers, s.sync)
+		queues[token].Start(ctx, s.bus.Workers, func(ctx context.Context, key api.Key) error { return s.sync(ctx, key, add) })
 	}
 	addAll := func() {
 		for _, key := range s.keys() {
@@ -122,7 +125,7 @@ func (s *Syncer) observe(key api.Key) state {
 	return st
 }
 
-func (s *Syncer) sync(ctx context.Context, key api.Key) error {
+func (s *Syncer) sync(ctx context.Context, key api.Key, again func(api.Key)) error {
 	st := s.observe(key)
 	if st.resource != nil && st.resource.Outdated() {
 		return nil
@@ -136,13 +139,29 @@ func (s *Syncer) sync(ctx context.Context, key api.Key) error {
 		st.last = s.intents.Get(key)
 		next = st.decide(time.Now())
 	}
-	if next.intent != nil && !s.caughtUp.Load() {
+	if (next.intent != nil && !s.caughtUp.Load()) || s.holdBack(key, next, again) {
 		return nil
 	}
 	if ok, err := s.patch(ctx, st, next); !ok {
 		return err
 	}
 	return s.publish(ctx, st, next)
+}
+
+// passingFor is how long a passing status is held back. The API server is the limit of how many
+// objects get through, and most are Ready before then.
+const passingFor = 300 * time.Millisecond
+
+func (s *Syncer) holdBack(key api.Key, next step, again func(api.Key)) bool {
+	if next.passing {
+		since, _ := s.held.LoadOrStore(key, time.Now())
+		if left := passingFor - time.Since(since.(time.Time)); left > 0 {
+			time.AfterFunc(left, func() { again(key) })
+			return true
+		}
+	}
+	s.held.Delete(key)
+	return false
 }
 
 // patch reports whether the step may go on.
