@@ -16,11 +16,11 @@ metadata:
 rules:
   # patch is for the finalizer.
   - apiGroups: [keelson.dev]
-    resources: [configs, configsets, dnsrecords, floatingippools, nodednsrecordsets, providers, schemas, targets]
+    resources: [configs, configsets, dnsrecords, floatingippools, nodednsrecordsets, providers, resourcerecommends, schemas, targets]
     verbs: [list, watch, patch]
   - apiGroups: [keelson.dev]
     resources: [configs/status, configsets/status, dnsrecords/status, floatingippools/status, nodednsrecordsets/status,
-      providers/status, schemas/status, targets/status]
+      providers/status, resourcerecommends/status, schemas/status, targets/status]
     verbs: [patch]
   # patch is for the floating IP annotations.
   - apiGroups: [""]
@@ -30,6 +30,16 @@ rules:
   - apiGroups: [""]
     resources: [pods, secrets]
     verbs: [list, watch]
+  # For the recommender: workloads' templates and owners, and what their pods use.
+  - apiGroups: [apps]
+    resources: [daemonsets, deployments, replicasets, statefulsets]
+    verbs: [list, watch]
+  - apiGroups: [batch]
+    resources: [cronjobs, jobs]
+    verbs: [list, watch]
+  - apiGroups: [metrics.k8s.io]
+    resources: [pods]
+    verbs: [list]
   # Its UID tells this cluster from any other.
   - apiGroups: [""]
     resources: [namespaces]

@@ -61,6 +61,12 @@ var kinds = sync.OnceValue(func() []*Kind {
 	all := []*Kind{
 		core(&v1alpha1.Node{}, Facts, false, "nodes", "no"),
 		core(&v1alpha1.Pod{}, Facts, true, "pods", "po"),
+		core(&v1alpha1.Deployment{}, Facts, true, "deployments", "deploy"),
+		core(&v1alpha1.StatefulSet{}, Facts, true, "statefulsets", "sts"),
+		core(&v1alpha1.DaemonSet{}, Facts, true, "daemonsets", "ds"),
+		core(&v1alpha1.ReplicaSet{}, Facts, true, "replicasets", "rs"),
+		core(&v1alpha1.Job{}, Facts, true, "jobs", ""),
+		core(&v1alpha1.CronJob{}, Facts, true, "cronjobs", "cj"),
 		core(&v1alpha1.Secret{}, Secrets, true, "secrets", ""),
 	}
 	protoregistry.GlobalTypes.RangeMessages(func(t protoreflect.MessageType) bool {
@@ -127,7 +133,19 @@ func (k *Kind) APIVersion() string {
 	if k.Class == Intents {
 		return APIVersion
 	}
+	switch k.Name {
+	case "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet":
+		return "apps/v1"
+	case "Job", "CronJob":
+		return "batch/v1"
+	}
 	return "v1"
+}
+
+// IsWorkload reports whether the kind is one of Kubernetes' owners of pods.
+func (k *Kind) IsWorkload() bool {
+	_, is := k.typ.Zero().Interface().(v1alpha1.Workload)
+	return is
 }
 
 // Descriptor returns the kind's message descriptor.

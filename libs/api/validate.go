@@ -46,6 +46,9 @@ func (e Invalid) orNil() error {
 // namespace, and mends the letter case of enumerated values. An error is an Invalid.
 func Validate(key Key, obj Object) error {
 	Stamp(obj)
+	if KindOf(obj).Class != Facts {
+		obj.GetMetadata().OwnerReferences = nil
+	}
 	faults := checkIdentity(key, obj.GetMetadata())
 	// The case is mended on the way, so this goes before the schema's rules.
 	walk(obj.ProtoReflect(), nil, func(m protoreflect.Message, path []string) {

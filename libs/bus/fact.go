@@ -16,7 +16,7 @@ import (
 // factTombstoneLife is long enough for connected feeds; the others find the fact gone.
 const factTombstoneLife = time.Minute
 
-// FactMsg returns the message that publishes a Node or Pod, cut down to what decisions depend on.
+// FactMsg returns the message that publishes a fact, cut down to what decisions depend on.
 // Its bytes are the same whenever that is the same.
 func FactMsg(key api.Key, fact api.Object, origin Origin) (*nats.Msg, error) {
 	data, err := api.Marshal(Slim(fact))
@@ -27,14 +27,14 @@ func FactMsg(key api.Key, fact api.Object, origin Origin) (*nats.Msg, error) {
 	return msg, err
 }
 
-// FactTombstone returns the message that says that a Node or Pod is no more.
+// FactTombstone returns the message that says that a fact is no more.
 func FactTombstone(key api.Key) *nats.Msg {
 	msg := NewMsg(FactSpace.Subject(key), nil)
 	msg.Header.Set(OpHeader, string(Delete))
 	return Expire(msg, factTombstoneLife)
 }
 
-// Fact is a Node or Pod as it was read.
+// Fact is a Node, Pod or workload as it was read.
 type Fact struct {
 	Key    api.Key
 	Origin Origin
@@ -47,7 +47,7 @@ func ParseFact(e Entry) (Fact, error) {
 	_, key, err := ParseSubject(e.Subject)
 	f := Fact{Key: key, Origin: Direct}
 	if err == nil && api.KindByToken(key.Kind).Class != api.Facts {
-		err = errors.New("only Nodes and Pods are facts")
+		err = errors.New("only Nodes, Pods and workloads are facts")
 	}
 	if Origin(header(e.Header, OriginHeader)) == Bridge {
 		f.Origin = Bridge
@@ -75,6 +75,9 @@ func Slim(fact api.Object) api.Object {
 	api.Stamp(fact)
 	meta := fact.GetMetadata()
 	meta.Uid, meta.Generation, meta.Annotations, meta.CreationTimestamp = "", 0, nil, nil
+	if owner := meta.Controller(); owner != nil {
+		meta.OwnerReferences = []*v1alpha1.OwnerReference{{ApiVersion: owner.GetApiVersion(), Kind: owner.GetKind(), Name: owner.GetName()}}
+	}
 	switch f := fact.(type) {
 	case *v1alpha1.Node:
 		if f.Status != nil {
@@ -82,9 +85,13 @@ func Slim(fact api.Object) api.Object {
 			f.Status.Addresses = slices.DeleteFunc(f.Status.Addresses, func(a *v1alpha1.NodeAddress) bool { return !strings.HasSuffix(a.GetType(), "IP") })
 		}
 	case *v1alpha1.Pod:
+		f.Spec.Slim()
 		if f.Status != nil {
 			f.Status.Conditions = readyOnly(f.Status.Conditions)
+			f.Status.SlimContainers(f.Spec)
 		}
+	case v1alpha1.Workload:
+		f.GetSpec().Pods().Slim()
 	}
 	return fact
 }

@@ -52,7 +52,7 @@ const (
 )
 
 // Streams lists them all.
-var Streams = []Stream{Meta, Live, Intents, Facts, Secrets, Bulk, State, Status}
+var Streams = []Stream{Meta, Live, Intents, Facts, Secrets, Bulk, Usage, History, State, Status}
 
 // How many messages of one object are kept.
 const (
@@ -88,6 +88,11 @@ func (s Stream) config(replicas int) jetstream.StreamConfig {
 		cfg.Subjects, cfg.AllowMsgTTL = []string{SecretPrefix + ">"}, true
 	case Bulk:
 		cfg.Subjects = []string{BulkPrefix + ">"}
+	case Usage:
+		cfg.Subjects, cfg.Discard = []string{UsagePrefix + ">"}, jetstream.DiscardOld
+		cfg.MaxMsgsPerSubject, cfg.MaxAge, cfg.MaxBytes = -1, UsageLife, usageBytes
+	case History:
+		cfg.Subjects = []string{string(HistorySpace) + ".>"}
 	case Meta:
 		cfg.Subjects = []string{MetaPrefix + ">"}
 	case Live:
@@ -116,7 +121,7 @@ func (c *Conn) Ensure(ctx context.Context) error {
 	g, ctx := errgroup.WithContext(ctx)
 	// Status sources State, and would wait for seconds if it came first.
 	g.Go(func() error { return c.ensure(ctx, State, Status) })
-	for _, s := range []Stream{Meta, Live, Intents, Facts, Secrets, Bulk} {
+	for _, s := range []Stream{Meta, Live, Intents, Facts, Secrets, Bulk, Usage, History} {
 		g.Go(func() error { return c.ensure(ctx, s) })
 	}
 	return g.Wait()

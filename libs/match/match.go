@@ -113,6 +113,9 @@ func (n *Nodes) factChanged(e bus.Entry) {
 		})
 		return
 	}
+	if _, key, err := bus.ParseSubject(e.Subject); err == nil && key.Kind != "node" && key.Kind != "pod" {
+		return
+	}
 	fact, err := bus.ParseFact(e)
 	if err != nil {
 		if !e.Gone() {

@@ -9,6 +9,7 @@ package v1alpha1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -405,12 +406,15 @@ func (x *Pod) GetStatus() *PodStatus {
 	return nil
 }
 
-// PodSpec says where a pod runs.
+// PodSpec says where a pod runs, and what.
 type PodSpec struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	NodeName      string                 `protobuf:"bytes,1,opt,name=node_name,json=nodeName,proto3" json:"node_name,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	NodeName   string                 `protobuf:"bytes,1,opt,name=node_name,json=nodeName,proto3" json:"node_name,omitempty"`
+	Containers []*Container           `protobuf:"bytes,2,rep,name=containers,proto3" json:"containers,omitempty"`
+	// Only sidecars are kept, which are those with the restartPolicy Always.
+	InitContainers []*Container `protobuf:"bytes,3,rep,name=init_containers,json=initContainers,proto3" json:"init_containers,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *PodSpec) Reset() {
@@ -450,18 +454,149 @@ func (x *PodSpec) GetNodeName() string {
 	return ""
 }
 
-// PodStatus is a pod's health.
-type PodStatus struct {
+func (x *PodSpec) GetContainers() []*Container {
+	if x != nil {
+		return x.Containers
+	}
+	return nil
+}
+
+func (x *PodSpec) GetInitContainers() []*Container {
+	if x != nil {
+		return x.InitContainers
+	}
+	return nil
+}
+
+// Container is a container's name and size.
+type Container struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Phase         string                 `protobuf:"bytes,1,opt,name=phase,proto3" json:"phase,omitempty"`
-	Conditions    []*Condition           `protobuf:"bytes,2,rep,name=conditions,proto3" json:"conditions,omitempty"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Resources     *ResourceRequirements  `protobuf:"bytes,2,opt,name=resources,proto3" json:"resources,omitempty"`
+	RestartPolicy string                 `protobuf:"bytes,3,opt,name=restart_policy,json=restartPolicy,proto3" json:"restart_policy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
+func (x *Container) Reset() {
+	*x = Container{}
+	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Container) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Container) ProtoMessage() {}
+
+func (x *Container) ProtoReflect() protoreflect.Message {
+	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Container.ProtoReflect.Descriptor instead.
+func (*Container) Descriptor() ([]byte, []int) {
+	return file_keelson_v1alpha1_facts_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Container) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Container) GetResources() *ResourceRequirements {
+	if x != nil {
+		return x.Resources
+	}
+	return nil
+}
+
+func (x *Container) GetRestartPolicy() string {
+	if x != nil {
+		return x.RestartPolicy
+	}
+	return ""
+}
+
+// ResourceRequirements has quantities by resource. Only cpu and memory are kept.
+type ResourceRequirements struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Requests      map[string]*RawJSON    `protobuf:"bytes,1,rep,name=requests,proto3" json:"requests,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Limits        map[string]*RawJSON    `protobuf:"bytes,2,rep,name=limits,proto3" json:"limits,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ResourceRequirements) Reset() {
+	*x = ResourceRequirements{}
+	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ResourceRequirements) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ResourceRequirements) ProtoMessage() {}
+
+func (x *ResourceRequirements) ProtoReflect() protoreflect.Message {
+	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ResourceRequirements.ProtoReflect.Descriptor instead.
+func (*ResourceRequirements) Descriptor() ([]byte, []int) {
+	return file_keelson_v1alpha1_facts_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *ResourceRequirements) GetRequests() map[string]*RawJSON {
+	if x != nil {
+		return x.Requests
+	}
+	return nil
+}
+
+func (x *ResourceRequirements) GetLimits() map[string]*RawJSON {
+	if x != nil {
+		return x.Limits
+	}
+	return nil
+}
+
+// PodStatus is a pod's health.
+type PodStatus struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Phase      string                 `protobuf:"bytes,1,opt,name=phase,proto3" json:"phase,omitempty"`
+	Conditions []*Condition           `protobuf:"bytes,2,rep,name=conditions,proto3" json:"conditions,omitempty"`
+	// Only those are kept that were killed for memory, or run with other resources than the spec's.
+	ContainerStatuses     []*ContainerStatus `protobuf:"bytes,3,rep,name=container_statuses,json=containerStatuses,proto3" json:"container_statuses,omitempty"`
+	InitContainerStatuses []*ContainerStatus `protobuf:"bytes,4,rep,name=init_container_statuses,json=initContainerStatuses,proto3" json:"init_container_statuses,omitempty"`
+	unknownFields         protoimpl.UnknownFields
+	sizeCache             protoimpl.SizeCache
+}
+
 func (x *PodStatus) Reset() {
 	*x = PodStatus{}
-	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[7]
+	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -473,7 +608,7 @@ func (x *PodStatus) String() string {
 func (*PodStatus) ProtoMessage() {}
 
 func (x *PodStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[7]
+	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -486,7 +621,7 @@ func (x *PodStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PodStatus.ProtoReflect.Descriptor instead.
 func (*PodStatus) Descriptor() ([]byte, []int) {
-	return file_keelson_v1alpha1_facts_proto_rawDescGZIP(), []int{7}
+	return file_keelson_v1alpha1_facts_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *PodStatus) GetPhase() string {
@@ -499,6 +634,843 @@ func (x *PodStatus) GetPhase() string {
 func (x *PodStatus) GetConditions() []*Condition {
 	if x != nil {
 		return x.Conditions
+	}
+	return nil
+}
+
+func (x *PodStatus) GetContainerStatuses() []*ContainerStatus {
+	if x != nil {
+		return x.ContainerStatuses
+	}
+	return nil
+}
+
+func (x *PodStatus) GetInitContainerStatuses() []*ContainerStatus {
+	if x != nil {
+		return x.InitContainerStatuses
+	}
+	return nil
+}
+
+// ContainerStatus is what a container runs with, and how it last ended.
+type ContainerStatus struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	State         *ContainerState        `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
+	LastState     *ContainerState        `protobuf:"bytes,3,opt,name=last_state,json=lastState,proto3" json:"last_state,omitempty"`
+	Resources     *ResourceRequirements  `protobuf:"bytes,4,opt,name=resources,proto3" json:"resources,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ContainerStatus) Reset() {
+	*x = ContainerStatus{}
+	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ContainerStatus) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ContainerStatus) ProtoMessage() {}
+
+func (x *ContainerStatus) ProtoReflect() protoreflect.Message {
+	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ContainerStatus.ProtoReflect.Descriptor instead.
+func (*ContainerStatus) Descriptor() ([]byte, []int) {
+	return file_keelson_v1alpha1_facts_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *ContainerStatus) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ContainerStatus) GetState() *ContainerState {
+	if x != nil {
+		return x.State
+	}
+	return nil
+}
+
+func (x *ContainerStatus) GetLastState() *ContainerState {
+	if x != nil {
+		return x.LastState
+	}
+	return nil
+}
+
+func (x *ContainerStatus) GetResources() *ResourceRequirements {
+	if x != nil {
+		return x.Resources
+	}
+	return nil
+}
+
+// ContainerState is one life of a container.
+type ContainerState struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Terminated *ContainerTermination  `protobuf:"bytes,1,opt,name=terminated,proto3" json:"terminated,omitempty"`
+	// It is not published in facts. The bridge gives the time with each sample of usage.
+	Running       *ContainerRun `protobuf:"bytes,2,opt,name=running,proto3" json:"running,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ContainerState) Reset() {
+	*x = ContainerState{}
+	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ContainerState) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ContainerState) ProtoMessage() {}
+
+func (x *ContainerState) ProtoReflect() protoreflect.Message {
+	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ContainerState.ProtoReflect.Descriptor instead.
+func (*ContainerState) Descriptor() ([]byte, []int) {
+	return file_keelson_v1alpha1_facts_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *ContainerState) GetTerminated() *ContainerTermination {
+	if x != nil {
+		return x.Terminated
+	}
+	return nil
+}
+
+func (x *ContainerState) GetRunning() *ContainerRun {
+	if x != nil {
+		return x.Running
+	}
+	return nil
+}
+
+// ContainerRun says since when a container runs.
+type ContainerRun struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	StartedAt     *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ContainerRun) Reset() {
+	*x = ContainerRun{}
+	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ContainerRun) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ContainerRun) ProtoMessage() {}
+
+func (x *ContainerRun) ProtoReflect() protoreflect.Message {
+	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ContainerRun.ProtoReflect.Descriptor instead.
+func (*ContainerRun) Descriptor() ([]byte, []int) {
+	return file_keelson_v1alpha1_facts_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *ContainerRun) GetStartedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.StartedAt
+	}
+	return nil
+}
+
+// ContainerTermination says why and when a container ended.
+type ContainerTermination struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Reason        string                 `protobuf:"bytes,1,opt,name=reason,proto3" json:"reason,omitempty"`
+	FinishedAt    *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=finished_at,json=finishedAt,proto3" json:"finished_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ContainerTermination) Reset() {
+	*x = ContainerTermination{}
+	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ContainerTermination) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ContainerTermination) ProtoMessage() {}
+
+func (x *ContainerTermination) ProtoReflect() protoreflect.Message {
+	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ContainerTermination.ProtoReflect.Descriptor instead.
+func (*ContainerTermination) Descriptor() ([]byte, []int) {
+	return file_keelson_v1alpha1_facts_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *ContainerTermination) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *ContainerTermination) GetFinishedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.FinishedAt
+	}
+	return nil
+}
+
+// Deployment is the part of a Kubernetes Deployment that decisions depend on, in the same JSON shape.
+type Deployment struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	ApiVersion    string                 `protobuf:"bytes,1,opt,name=api_version,json=apiVersion,proto3" json:"api_version,omitempty"`
+	Kind          string                 `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
+	Metadata      *ObjectMeta            `protobuf:"bytes,3,opt,name=metadata,proto3" json:"metadata,omitempty"`
+	Spec          *WorkloadSpec          `protobuf:"bytes,4,opt,name=spec,proto3" json:"spec,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Deployment) Reset() {
+	*x = Deployment{}
+	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Deployment) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Deployment) ProtoMessage() {}
+
+func (x *Deployment) ProtoReflect() protoreflect.Message {
+	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Deployment.ProtoReflect.Descriptor instead.
+func (*Deployment) Descriptor() ([]byte, []int) {
+	return file_keelson_v1alpha1_facts_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Deployment) GetApiVersion() string {
+	if x != nil {
+		return x.ApiVersion
+	}
+	return ""
+}
+
+func (x *Deployment) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *Deployment) GetMetadata() *ObjectMeta {
+	if x != nil {
+		return x.Metadata
+	}
+	return nil
+}
+
+func (x *Deployment) GetSpec() *WorkloadSpec {
+	if x != nil {
+		return x.Spec
+	}
+	return nil
+}
+
+// StatefulSet is the part of a Kubernetes StatefulSet that decisions depend on, in the same JSON shape.
+type StatefulSet struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	ApiVersion    string                 `protobuf:"bytes,1,opt,name=api_version,json=apiVersion,proto3" json:"api_version,omitempty"`
+	Kind          string                 `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
+	Metadata      *ObjectMeta            `protobuf:"bytes,3,opt,name=metadata,proto3" json:"metadata,omitempty"`
+	Spec          *WorkloadSpec          `protobuf:"bytes,4,opt,name=spec,proto3" json:"spec,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StatefulSet) Reset() {
+	*x = StatefulSet{}
+	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StatefulSet) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StatefulSet) ProtoMessage() {}
+
+func (x *StatefulSet) ProtoReflect() protoreflect.Message {
+	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StatefulSet.ProtoReflect.Descriptor instead.
+func (*StatefulSet) Descriptor() ([]byte, []int) {
+	return file_keelson_v1alpha1_facts_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *StatefulSet) GetApiVersion() string {
+	if x != nil {
+		return x.ApiVersion
+	}
+	return ""
+}
+
+func (x *StatefulSet) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *StatefulSet) GetMetadata() *ObjectMeta {
+	if x != nil {
+		return x.Metadata
+	}
+	return nil
+}
+
+func (x *StatefulSet) GetSpec() *WorkloadSpec {
+	if x != nil {
+		return x.Spec
+	}
+	return nil
+}
+
+// DaemonSet is the part of a Kubernetes DaemonSet that decisions depend on, in the same JSON shape.
+type DaemonSet struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	ApiVersion    string                 `protobuf:"bytes,1,opt,name=api_version,json=apiVersion,proto3" json:"api_version,omitempty"`
+	Kind          string                 `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
+	Metadata      *ObjectMeta            `protobuf:"bytes,3,opt,name=metadata,proto3" json:"metadata,omitempty"`
+	Spec          *WorkloadSpec          `protobuf:"bytes,4,opt,name=spec,proto3" json:"spec,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DaemonSet) Reset() {
+	*x = DaemonSet{}
+	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DaemonSet) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DaemonSet) ProtoMessage() {}
+
+func (x *DaemonSet) ProtoReflect() protoreflect.Message {
+	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DaemonSet.ProtoReflect.Descriptor instead.
+func (*DaemonSet) Descriptor() ([]byte, []int) {
+	return file_keelson_v1alpha1_facts_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *DaemonSet) GetApiVersion() string {
+	if x != nil {
+		return x.ApiVersion
+	}
+	return ""
+}
+
+func (x *DaemonSet) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *DaemonSet) GetMetadata() *ObjectMeta {
+	if x != nil {
+		return x.Metadata
+	}
+	return nil
+}
+
+func (x *DaemonSet) GetSpec() *WorkloadSpec {
+	if x != nil {
+		return x.Spec
+	}
+	return nil
+}
+
+// ReplicaSet is the part of a Kubernetes ReplicaSet that decisions depend on, in the same JSON shape.
+type ReplicaSet struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	ApiVersion    string                 `protobuf:"bytes,1,opt,name=api_version,json=apiVersion,proto3" json:"api_version,omitempty"`
+	Kind          string                 `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
+	Metadata      *ObjectMeta            `protobuf:"bytes,3,opt,name=metadata,proto3" json:"metadata,omitempty"`
+	Spec          *WorkloadSpec          `protobuf:"bytes,4,opt,name=spec,proto3" json:"spec,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReplicaSet) Reset() {
+	*x = ReplicaSet{}
+	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReplicaSet) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReplicaSet) ProtoMessage() {}
+
+func (x *ReplicaSet) ProtoReflect() protoreflect.Message {
+	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReplicaSet.ProtoReflect.Descriptor instead.
+func (*ReplicaSet) Descriptor() ([]byte, []int) {
+	return file_keelson_v1alpha1_facts_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *ReplicaSet) GetApiVersion() string {
+	if x != nil {
+		return x.ApiVersion
+	}
+	return ""
+}
+
+func (x *ReplicaSet) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *ReplicaSet) GetMetadata() *ObjectMeta {
+	if x != nil {
+		return x.Metadata
+	}
+	return nil
+}
+
+func (x *ReplicaSet) GetSpec() *WorkloadSpec {
+	if x != nil {
+		return x.Spec
+	}
+	return nil
+}
+
+// Job is the part of a Kubernetes Job that decisions depend on, in the same JSON shape.
+type Job struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	ApiVersion    string                 `protobuf:"bytes,1,opt,name=api_version,json=apiVersion,proto3" json:"api_version,omitempty"`
+	Kind          string                 `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
+	Metadata      *ObjectMeta            `protobuf:"bytes,3,opt,name=metadata,proto3" json:"metadata,omitempty"`
+	Spec          *WorkloadSpec          `protobuf:"bytes,4,opt,name=spec,proto3" json:"spec,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Job) Reset() {
+	*x = Job{}
+	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Job) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Job) ProtoMessage() {}
+
+func (x *Job) ProtoReflect() protoreflect.Message {
+	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Job.ProtoReflect.Descriptor instead.
+func (*Job) Descriptor() ([]byte, []int) {
+	return file_keelson_v1alpha1_facts_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *Job) GetApiVersion() string {
+	if x != nil {
+		return x.ApiVersion
+	}
+	return ""
+}
+
+func (x *Job) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *Job) GetMetadata() *ObjectMeta {
+	if x != nil {
+		return x.Metadata
+	}
+	return nil
+}
+
+func (x *Job) GetSpec() *WorkloadSpec {
+	if x != nil {
+		return x.Spec
+	}
+	return nil
+}
+
+// CronJob is the part of a Kubernetes CronJob that decisions depend on, in the same JSON shape.
+type CronJob struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	ApiVersion    string                 `protobuf:"bytes,1,opt,name=api_version,json=apiVersion,proto3" json:"api_version,omitempty"`
+	Kind          string                 `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
+	Metadata      *ObjectMeta            `protobuf:"bytes,3,opt,name=metadata,proto3" json:"metadata,omitempty"`
+	Spec          *WorkloadSpec          `protobuf:"bytes,4,opt,name=spec,proto3" json:"spec,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CronJob) Reset() {
+	*x = CronJob{}
+	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CronJob) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CronJob) ProtoMessage() {}
+
+func (x *CronJob) ProtoReflect() protoreflect.Message {
+	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CronJob.ProtoReflect.Descriptor instead.
+func (*CronJob) Descriptor() ([]byte, []int) {
+	return file_keelson_v1alpha1_facts_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *CronJob) GetApiVersion() string {
+	if x != nil {
+		return x.ApiVersion
+	}
+	return ""
+}
+
+func (x *CronJob) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *CronJob) GetMetadata() *ObjectMeta {
+	if x != nil {
+		return x.Metadata
+	}
+	return nil
+}
+
+func (x *CronJob) GetSpec() *WorkloadSpec {
+	if x != nil {
+		return x.Spec
+	}
+	return nil
+}
+
+// WorkloadSpec has the template of a workload's pods, or that of a CronJob's Jobs.
+type WorkloadSpec struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Template      *PodTemplate           `protobuf:"bytes,1,opt,name=template,proto3" json:"template,omitempty"`
+	JobTemplate   *JobTemplate           `protobuf:"bytes,2,opt,name=job_template,json=jobTemplate,proto3" json:"job_template,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WorkloadSpec) Reset() {
+	*x = WorkloadSpec{}
+	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WorkloadSpec) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WorkloadSpec) ProtoMessage() {}
+
+func (x *WorkloadSpec) ProtoReflect() protoreflect.Message {
+	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WorkloadSpec.ProtoReflect.Descriptor instead.
+func (*WorkloadSpec) Descriptor() ([]byte, []int) {
+	return file_keelson_v1alpha1_facts_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *WorkloadSpec) GetTemplate() *PodTemplate {
+	if x != nil {
+		return x.Template
+	}
+	return nil
+}
+
+func (x *WorkloadSpec) GetJobTemplate() *JobTemplate {
+	if x != nil {
+		return x.JobTemplate
+	}
+	return nil
+}
+
+// JobTemplate is what a CronJob makes its Jobs from.
+type JobTemplate struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Spec          *JobSpec               `protobuf:"bytes,1,opt,name=spec,proto3" json:"spec,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *JobTemplate) Reset() {
+	*x = JobTemplate{}
+	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *JobTemplate) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*JobTemplate) ProtoMessage() {}
+
+func (x *JobTemplate) ProtoReflect() protoreflect.Message {
+	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use JobTemplate.ProtoReflect.Descriptor instead.
+func (*JobTemplate) Descriptor() ([]byte, []int) {
+	return file_keelson_v1alpha1_facts_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *JobTemplate) GetSpec() *JobSpec {
+	if x != nil {
+		return x.Spec
+	}
+	return nil
+}
+
+// JobSpec has the template of the pods of a CronJob's Jobs.
+type JobSpec struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Template      *PodTemplate           `protobuf:"bytes,1,opt,name=template,proto3" json:"template,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *JobSpec) Reset() {
+	*x = JobSpec{}
+	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *JobSpec) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*JobSpec) ProtoMessage() {}
+
+func (x *JobSpec) ProtoReflect() protoreflect.Message {
+	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use JobSpec.ProtoReflect.Descriptor instead.
+func (*JobSpec) Descriptor() ([]byte, []int) {
+	return file_keelson_v1alpha1_facts_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *JobSpec) GetTemplate() *PodTemplate {
+	if x != nil {
+		return x.Template
+	}
+	return nil
+}
+
+// PodTemplate is what a workload makes its pods from.
+type PodTemplate struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Spec          *PodSpec               `protobuf:"bytes,1,opt,name=spec,proto3" json:"spec,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PodTemplate) Reset() {
+	*x = PodTemplate{}
+	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PodTemplate) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PodTemplate) ProtoMessage() {}
+
+func (x *PodTemplate) ProtoReflect() protoreflect.Message {
+	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PodTemplate.ProtoReflect.Descriptor instead.
+func (*PodTemplate) Descriptor() ([]byte, []int) {
+	return file_keelson_v1alpha1_facts_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *PodTemplate) GetSpec() *PodSpec {
+	if x != nil {
+		return x.Spec
 	}
 	return nil
 }
@@ -519,7 +1491,7 @@ type Secret struct {
 
 func (x *Secret) Reset() {
 	*x = Secret{}
-	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[8]
+	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -531,7 +1503,7 @@ func (x *Secret) String() string {
 func (*Secret) ProtoMessage() {}
 
 func (x *Secret) ProtoReflect() protoreflect.Message {
-	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[8]
+	mi := &file_keelson_v1alpha1_facts_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -544,7 +1516,7 @@ func (x *Secret) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Secret.ProtoReflect.Descriptor instead.
 func (*Secret) Descriptor() ([]byte, []int) {
-	return file_keelson_v1alpha1_facts_proto_rawDescGZIP(), []int{8}
+	return file_keelson_v1alpha1_facts_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Secret) GetApiVersion() string {
@@ -600,7 +1572,7 @@ var File_keelson_v1alpha1_facts_proto protoreflect.FileDescriptor
 
 const file_keelson_v1alpha1_facts_proto_rawDesc = "" +
 	"\n" +
-	"\x1ckeelson/v1alpha1/facts.proto\x12\x10keelson.v1alpha1\x1a\x1bkeelson/v1alpha1/meta.proto\"\xdb\x01\n" +
+	"\x1ckeelson/v1alpha1/facts.proto\x12\x10keelson.v1alpha1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bkeelson/v1alpha1/meta.proto\x1a\x1fkeelson/v1alpha1/raw_json.proto\"\xdb\x01\n" +
 	"\x04Node\x12\x1f\n" +
 	"\vapi_version\x18\x01 \x01(\tR\n" +
 	"apiVersion\x12\x12\n" +
@@ -632,14 +1604,98 @@ const file_keelson_v1alpha1_facts_proto_rawDesc = "" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x128\n" +
 	"\bmetadata\x18\x03 \x01(\v2\x1c.keelson.v1alpha1.ObjectMetaR\bmetadata\x12-\n" +
 	"\x04spec\x18\x04 \x01(\v2\x19.keelson.v1alpha1.PodSpecR\x04spec\x123\n" +
-	"\x06status\x18\x05 \x01(\v2\x1b.keelson.v1alpha1.PodStatusR\x06status\"&\n" +
+	"\x06status\x18\x05 \x01(\v2\x1b.keelson.v1alpha1.PodStatusR\x06status\"\xa9\x01\n" +
 	"\aPodSpec\x12\x1b\n" +
-	"\tnode_name\x18\x01 \x01(\tR\bnodeName\"^\n" +
+	"\tnode_name\x18\x01 \x01(\tR\bnodeName\x12;\n" +
+	"\n" +
+	"containers\x18\x02 \x03(\v2\x1b.keelson.v1alpha1.ContainerR\n" +
+	"containers\x12D\n" +
+	"\x0finit_containers\x18\x03 \x03(\v2\x1b.keelson.v1alpha1.ContainerR\x0einitContainers\"\x8c\x01\n" +
+	"\tContainer\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12D\n" +
+	"\tresources\x18\x02 \x01(\v2&.keelson.v1alpha1.ResourceRequirementsR\tresources\x12%\n" +
+	"\x0erestart_policy\x18\x03 \x01(\tR\rrestartPolicy\"\xe2\x02\n" +
+	"\x14ResourceRequirements\x12P\n" +
+	"\brequests\x18\x01 \x03(\v24.keelson.v1alpha1.ResourceRequirements.RequestsEntryR\brequests\x12J\n" +
+	"\x06limits\x18\x02 \x03(\v22.keelson.v1alpha1.ResourceRequirements.LimitsEntryR\x06limits\x1aV\n" +
+	"\rRequestsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12/\n" +
+	"\x05value\x18\x02 \x01(\v2\x19.keelson.v1alpha1.RawJSONR\x05value:\x028\x01\x1aT\n" +
+	"\vLimitsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12/\n" +
+	"\x05value\x18\x02 \x01(\v2\x19.keelson.v1alpha1.RawJSONR\x05value:\x028\x01\"\x8b\x02\n" +
 	"\tPodStatus\x12\x14\n" +
 	"\x05phase\x18\x01 \x01(\tR\x05phase\x12;\n" +
 	"\n" +
 	"conditions\x18\x02 \x03(\v2\x1b.keelson.v1alpha1.ConditionR\n" +
-	"conditions\"\xa4\x03\n" +
+	"conditions\x12P\n" +
+	"\x12container_statuses\x18\x03 \x03(\v2!.keelson.v1alpha1.ContainerStatusR\x11containerStatuses\x12Y\n" +
+	"\x17init_container_statuses\x18\x04 \x03(\v2!.keelson.v1alpha1.ContainerStatusR\x15initContainerStatuses\"\xe4\x01\n" +
+	"\x0fContainerStatus\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x126\n" +
+	"\x05state\x18\x02 \x01(\v2 .keelson.v1alpha1.ContainerStateR\x05state\x12?\n" +
+	"\n" +
+	"last_state\x18\x03 \x01(\v2 .keelson.v1alpha1.ContainerStateR\tlastState\x12D\n" +
+	"\tresources\x18\x04 \x01(\v2&.keelson.v1alpha1.ResourceRequirementsR\tresources\"\x92\x01\n" +
+	"\x0eContainerState\x12F\n" +
+	"\n" +
+	"terminated\x18\x01 \x01(\v2&.keelson.v1alpha1.ContainerTerminationR\n" +
+	"terminated\x128\n" +
+	"\arunning\x18\x02 \x01(\v2\x1e.keelson.v1alpha1.ContainerRunR\arunning\"I\n" +
+	"\fContainerRun\x129\n" +
+	"\n" +
+	"started_at\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\tstartedAt\"k\n" +
+	"\x14ContainerTermination\x12\x16\n" +
+	"\x06reason\x18\x01 \x01(\tR\x06reason\x12;\n" +
+	"\vfinished_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"finishedAt\"\xaf\x01\n" +
+	"\n" +
+	"Deployment\x12\x1f\n" +
+	"\vapi_version\x18\x01 \x01(\tR\n" +
+	"apiVersion\x12\x12\n" +
+	"\x04kind\x18\x02 \x01(\tR\x04kind\x128\n" +
+	"\bmetadata\x18\x03 \x01(\v2\x1c.keelson.v1alpha1.ObjectMetaR\bmetadata\x122\n" +
+	"\x04spec\x18\x04 \x01(\v2\x1e.keelson.v1alpha1.WorkloadSpecR\x04spec\"\xb0\x01\n" +
+	"\vStatefulSet\x12\x1f\n" +
+	"\vapi_version\x18\x01 \x01(\tR\n" +
+	"apiVersion\x12\x12\n" +
+	"\x04kind\x18\x02 \x01(\tR\x04kind\x128\n" +
+	"\bmetadata\x18\x03 \x01(\v2\x1c.keelson.v1alpha1.ObjectMetaR\bmetadata\x122\n" +
+	"\x04spec\x18\x04 \x01(\v2\x1e.keelson.v1alpha1.WorkloadSpecR\x04spec\"\xae\x01\n" +
+	"\tDaemonSet\x12\x1f\n" +
+	"\vapi_version\x18\x01 \x01(\tR\n" +
+	"apiVersion\x12\x12\n" +
+	"\x04kind\x18\x02 \x01(\tR\x04kind\x128\n" +
+	"\bmetadata\x18\x03 \x01(\v2\x1c.keelson.v1alpha1.ObjectMetaR\bmetadata\x122\n" +
+	"\x04spec\x18\x04 \x01(\v2\x1e.keelson.v1alpha1.WorkloadSpecR\x04spec\"\xaf\x01\n" +
+	"\n" +
+	"ReplicaSet\x12\x1f\n" +
+	"\vapi_version\x18\x01 \x01(\tR\n" +
+	"apiVersion\x12\x12\n" +
+	"\x04kind\x18\x02 \x01(\tR\x04kind\x128\n" +
+	"\bmetadata\x18\x03 \x01(\v2\x1c.keelson.v1alpha1.ObjectMetaR\bmetadata\x122\n" +
+	"\x04spec\x18\x04 \x01(\v2\x1e.keelson.v1alpha1.WorkloadSpecR\x04spec\"\xa8\x01\n" +
+	"\x03Job\x12\x1f\n" +
+	"\vapi_version\x18\x01 \x01(\tR\n" +
+	"apiVersion\x12\x12\n" +
+	"\x04kind\x18\x02 \x01(\tR\x04kind\x128\n" +
+	"\bmetadata\x18\x03 \x01(\v2\x1c.keelson.v1alpha1.ObjectMetaR\bmetadata\x122\n" +
+	"\x04spec\x18\x04 \x01(\v2\x1e.keelson.v1alpha1.WorkloadSpecR\x04spec\"\xac\x01\n" +
+	"\aCronJob\x12\x1f\n" +
+	"\vapi_version\x18\x01 \x01(\tR\n" +
+	"apiVersion\x12\x12\n" +
+	"\x04kind\x18\x02 \x01(\tR\x04kind\x128\n" +
+	"\bmetadata\x18\x03 \x01(\v2\x1c.keelson.v1alpha1.ObjectMetaR\bmetadata\x122\n" +
+	"\x04spec\x18\x04 \x01(\v2\x1e.keelson.v1alpha1.WorkloadSpecR\x04spec\"\x8b\x01\n" +
+	"\fWorkloadSpec\x129\n" +
+	"\btemplate\x18\x01 \x01(\v2\x1d.keelson.v1alpha1.PodTemplateR\btemplate\x12@\n" +
+	"\fjob_template\x18\x02 \x01(\v2\x1d.keelson.v1alpha1.JobTemplateR\vjobTemplate\"<\n" +
+	"\vJobTemplate\x12-\n" +
+	"\x04spec\x18\x01 \x01(\v2\x19.keelson.v1alpha1.JobSpecR\x04spec\"D\n" +
+	"\aJobSpec\x129\n" +
+	"\btemplate\x18\x01 \x01(\v2\x1d.keelson.v1alpha1.PodTemplateR\btemplate\"<\n" +
+	"\vPodTemplate\x12-\n" +
+	"\x04spec\x18\x01 \x01(\v2\x19.keelson.v1alpha1.PodSpecR\x04spec\"\xa4\x03\n" +
 	"\x06Secret\x12\x1f\n" +
 	"\vapi_version\x18\x01 \x01(\tR\n" +
 	"apiVersion\x12\x12\n" +
@@ -669,41 +1725,94 @@ func file_keelson_v1alpha1_facts_proto_rawDescGZIP() []byte {
 	return file_keelson_v1alpha1_facts_proto_rawDescData
 }
 
-var file_keelson_v1alpha1_facts_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_keelson_v1alpha1_facts_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_keelson_v1alpha1_facts_proto_goTypes = []any{
-	(*Node)(nil),        // 0: keelson.v1alpha1.Node
-	(*NodeSpec)(nil),    // 1: keelson.v1alpha1.NodeSpec
-	(*Taint)(nil),       // 2: keelson.v1alpha1.Taint
-	(*NodeStatus)(nil),  // 3: keelson.v1alpha1.NodeStatus
-	(*NodeAddress)(nil), // 4: keelson.v1alpha1.NodeAddress
-	(*Pod)(nil),         // 5: keelson.v1alpha1.Pod
-	(*PodSpec)(nil),     // 6: keelson.v1alpha1.PodSpec
-	(*PodStatus)(nil),   // 7: keelson.v1alpha1.PodStatus
-	(*Secret)(nil),      // 8: keelson.v1alpha1.Secret
-	nil,                 // 9: keelson.v1alpha1.Secret.DataEntry
-	nil,                 // 10: keelson.v1alpha1.Secret.StringDataEntry
-	(*ObjectMeta)(nil),  // 11: keelson.v1alpha1.ObjectMeta
-	(*Condition)(nil),   // 12: keelson.v1alpha1.Condition
+	(*Node)(nil),                  // 0: keelson.v1alpha1.Node
+	(*NodeSpec)(nil),              // 1: keelson.v1alpha1.NodeSpec
+	(*Taint)(nil),                 // 2: keelson.v1alpha1.Taint
+	(*NodeStatus)(nil),            // 3: keelson.v1alpha1.NodeStatus
+	(*NodeAddress)(nil),           // 4: keelson.v1alpha1.NodeAddress
+	(*Pod)(nil),                   // 5: keelson.v1alpha1.Pod
+	(*PodSpec)(nil),               // 6: keelson.v1alpha1.PodSpec
+	(*Container)(nil),             // 7: keelson.v1alpha1.Container
+	(*ResourceRequirements)(nil),  // 8: keelson.v1alpha1.ResourceRequirements
+	(*PodStatus)(nil),             // 9: keelson.v1alpha1.PodStatus
+	(*ContainerStatus)(nil),       // 10: keelson.v1alpha1.ContainerStatus
+	(*ContainerState)(nil),        // 11: keelson.v1alpha1.ContainerState
+	(*ContainerRun)(nil),          // 12: keelson.v1alpha1.ContainerRun
+	(*ContainerTermination)(nil),  // 13: keelson.v1alpha1.ContainerTermination
+	(*Deployment)(nil),            // 14: keelson.v1alpha1.Deployment
+	(*StatefulSet)(nil),           // 15: keelson.v1alpha1.StatefulSet
+	(*DaemonSet)(nil),             // 16: keelson.v1alpha1.DaemonSet
+	(*ReplicaSet)(nil),            // 17: keelson.v1alpha1.ReplicaSet
+	(*Job)(nil),                   // 18: keelson.v1alpha1.Job
+	(*CronJob)(nil),               // 19: keelson.v1alpha1.CronJob
+	(*WorkloadSpec)(nil),          // 20: keelson.v1alpha1.WorkloadSpec
+	(*JobTemplate)(nil),           // 21: keelson.v1alpha1.JobTemplate
+	(*JobSpec)(nil),               // 22: keelson.v1alpha1.JobSpec
+	(*PodTemplate)(nil),           // 23: keelson.v1alpha1.PodTemplate
+	(*Secret)(nil),                // 24: keelson.v1alpha1.Secret
+	nil,                           // 25: keelson.v1alpha1.ResourceRequirements.RequestsEntry
+	nil,                           // 26: keelson.v1alpha1.ResourceRequirements.LimitsEntry
+	nil,                           // 27: keelson.v1alpha1.Secret.DataEntry
+	nil,                           // 28: keelson.v1alpha1.Secret.StringDataEntry
+	(*ObjectMeta)(nil),            // 29: keelson.v1alpha1.ObjectMeta
+	(*Condition)(nil),             // 30: keelson.v1alpha1.Condition
+	(*timestamppb.Timestamp)(nil), // 31: google.protobuf.Timestamp
+	(*RawJSON)(nil),               // 32: keelson.v1alpha1.RawJSON
 }
 var file_keelson_v1alpha1_facts_proto_depIdxs = []int32{
-	11, // 0: keelson.v1alpha1.Node.metadata:type_name -> keelson.v1alpha1.ObjectMeta
+	29, // 0: keelson.v1alpha1.Node.metadata:type_name -> keelson.v1alpha1.ObjectMeta
 	1,  // 1: keelson.v1alpha1.Node.spec:type_name -> keelson.v1alpha1.NodeSpec
 	3,  // 2: keelson.v1alpha1.Node.status:type_name -> keelson.v1alpha1.NodeStatus
 	2,  // 3: keelson.v1alpha1.NodeSpec.taints:type_name -> keelson.v1alpha1.Taint
-	12, // 4: keelson.v1alpha1.NodeStatus.conditions:type_name -> keelson.v1alpha1.Condition
+	30, // 4: keelson.v1alpha1.NodeStatus.conditions:type_name -> keelson.v1alpha1.Condition
 	4,  // 5: keelson.v1alpha1.NodeStatus.addresses:type_name -> keelson.v1alpha1.NodeAddress
-	11, // 6: keelson.v1alpha1.Pod.metadata:type_name -> keelson.v1alpha1.ObjectMeta
+	29, // 6: keelson.v1alpha1.Pod.metadata:type_name -> keelson.v1alpha1.ObjectMeta
 	6,  // 7: keelson.v1alpha1.Pod.spec:type_name -> keelson.v1alpha1.PodSpec
-	7,  // 8: keelson.v1alpha1.Pod.status:type_name -> keelson.v1alpha1.PodStatus
-	12, // 9: keelson.v1alpha1.PodStatus.conditions:type_name -> keelson.v1alpha1.Condition
-	11, // 10: keelson.v1alpha1.Secret.metadata:type_name -> keelson.v1alpha1.ObjectMeta
-	9,  // 11: keelson.v1alpha1.Secret.data:type_name -> keelson.v1alpha1.Secret.DataEntry
-	10, // 12: keelson.v1alpha1.Secret.string_data:type_name -> keelson.v1alpha1.Secret.StringDataEntry
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	9,  // 8: keelson.v1alpha1.Pod.status:type_name -> keelson.v1alpha1.PodStatus
+	7,  // 9: keelson.v1alpha1.PodSpec.containers:type_name -> keelson.v1alpha1.Container
+	7,  // 10: keelson.v1alpha1.PodSpec.init_containers:type_name -> keelson.v1alpha1.Container
+	8,  // 11: keelson.v1alpha1.Container.resources:type_name -> keelson.v1alpha1.ResourceRequirements
+	25, // 12: keelson.v1alpha1.ResourceRequirements.requests:type_name -> keelson.v1alpha1.ResourceRequirements.RequestsEntry
+	26, // 13: keelson.v1alpha1.ResourceRequirements.limits:type_name -> keelson.v1alpha1.ResourceRequirements.LimitsEntry
+	30, // 14: keelson.v1alpha1.PodStatus.conditions:type_name -> keelson.v1alpha1.Condition
+	10, // 15: keelson.v1alpha1.PodStatus.container_statuses:type_name -> keelson.v1alpha1.ContainerStatus
+	10, // 16: keelson.v1alpha1.PodStatus.init_container_statuses:type_name -> keelson.v1alpha1.ContainerStatus
+	11, // 17: keelson.v1alpha1.ContainerStatus.state:type_name -> keelson.v1alpha1.ContainerState
+	11, // 18: keelson.v1alpha1.ContainerStatus.last_state:type_name -> keelson.v1alpha1.ContainerState
+	8,  // 19: keelson.v1alpha1.ContainerStatus.resources:type_name -> keelson.v1alpha1.ResourceRequirements
+	13, // 20: keelson.v1alpha1.ContainerState.terminated:type_name -> keelson.v1alpha1.ContainerTermination
+	12, // 21: keelson.v1alpha1.ContainerState.running:type_name -> keelson.v1alpha1.ContainerRun
+	31, // 22: keelson.v1alpha1.ContainerRun.started_at:type_name -> google.protobuf.Timestamp
+	31, // 23: keelson.v1alpha1.ContainerTermination.finished_at:type_name -> google.protobuf.Timestamp
+	29, // 24: keelson.v1alpha1.Deployment.metadata:type_name -> keelson.v1alpha1.ObjectMeta
+	20, // 25: keelson.v1alpha1.Deployment.spec:type_name -> keelson.v1alpha1.WorkloadSpec
+	29, // 26: keelson.v1alpha1.StatefulSet.metadata:type_name -> keelson.v1alpha1.ObjectMeta
+	20, // 27: keelson.v1alpha1.StatefulSet.spec:type_name -> keelson.v1alpha1.WorkloadSpec
+	29, // 28: keelson.v1alpha1.DaemonSet.metadata:type_name -> keelson.v1alpha1.ObjectMeta
+	20, // 29: keelson.v1alpha1.DaemonSet.spec:type_name -> keelson.v1alpha1.WorkloadSpec
+	29, // 30: keelson.v1alpha1.ReplicaSet.metadata:type_name -> keelson.v1alpha1.ObjectMeta
+	20, // 31: keelson.v1alpha1.ReplicaSet.spec:type_name -> keelson.v1alpha1.WorkloadSpec
+	29, // 32: keelson.v1alpha1.Job.metadata:type_name -> keelson.v1alpha1.ObjectMeta
+	20, // 33: keelson.v1alpha1.Job.spec:type_name -> keelson.v1alpha1.WorkloadSpec
+	29, // 34: keelson.v1alpha1.CronJob.metadata:type_name -> keelson.v1alpha1.ObjectMeta
+	20, // 35: keelson.v1alpha1.CronJob.spec:type_name -> keelson.v1alpha1.WorkloadSpec
+	23, // 36: keelson.v1alpha1.WorkloadSpec.template:type_name -> keelson.v1alpha1.PodTemplate
+	21, // 37: keelson.v1alpha1.WorkloadSpec.job_template:type_name -> keelson.v1alpha1.JobTemplate
+	22, // 38: keelson.v1alpha1.JobTemplate.spec:type_name -> keelson.v1alpha1.JobSpec
+	23, // 39: keelson.v1alpha1.JobSpec.template:type_name -> keelson.v1alpha1.PodTemplate
+	6,  // 40: keelson.v1alpha1.PodTemplate.spec:type_name -> keelson.v1alpha1.PodSpec
+	29, // 41: keelson.v1alpha1.Secret.metadata:type_name -> keelson.v1alpha1.ObjectMeta
+	27, // 42: keelson.v1alpha1.Secret.data:type_name -> keelson.v1alpha1.Secret.DataEntry
+	28, // 43: keelson.v1alpha1.Secret.string_data:type_name -> keelson.v1alpha1.Secret.StringDataEntry
+	32, // 44: keelson.v1alpha1.ResourceRequirements.RequestsEntry.value:type_name -> keelson.v1alpha1.RawJSON
+	32, // 45: keelson.v1alpha1.ResourceRequirements.LimitsEntry.value:type_name -> keelson.v1alpha1.RawJSON
+	46, // [46:46] is the sub-list for method output_type
+	46, // [46:46] is the sub-list for method input_type
+	46, // [46:46] is the sub-list for extension type_name
+	46, // [46:46] is the sub-list for extension extendee
+	0,  // [0:46] is the sub-list for field type_name
 }
 
 func init() { file_keelson_v1alpha1_facts_proto_init() }
@@ -712,13 +1821,14 @@ func file_keelson_v1alpha1_facts_proto_init() {
 		return
 	}
 	file_keelson_v1alpha1_meta_proto_init()
+	file_keelson_v1alpha1_raw_json_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_keelson_v1alpha1_facts_proto_rawDesc), len(file_keelson_v1alpha1_facts_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -37,8 +37,10 @@ type ObjectMeta struct {
 	CreationTimestamp *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=creation_timestamp,json=creationTimestamp,proto3" json:"creation_timestamp,omitempty"`
 	// Set once deletion has been asked for.
 	DeletionTimestamp *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=deletion_timestamp,json=deletionTimestamp,proto3" json:"deletion_timestamp,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// Kept for Pods and workloads only, and of these only the controller.
+	OwnerReferences []*OwnerReference `protobuf:"bytes,9,rep,name=owner_references,json=ownerReferences,proto3" json:"owner_references,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *ObjectMeta) Reset() {
@@ -127,6 +129,98 @@ func (x *ObjectMeta) GetDeletionTimestamp() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *ObjectMeta) GetOwnerReferences() []*OwnerReference {
+	if x != nil {
+		return x.OwnerReferences
+	}
+	return nil
+}
+
+// OwnerReference names the object of the same namespace that made this one.
+type OwnerReference struct {
+	state              protoimpl.MessageState `protogen:"open.v1"`
+	ApiVersion         string                 `protobuf:"bytes,1,opt,name=api_version,json=apiVersion,proto3" json:"api_version,omitempty"`
+	Kind               string                 `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
+	Name               string                 `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	Uid                string                 `protobuf:"bytes,4,opt,name=uid,proto3" json:"uid,omitempty"`
+	Controller         bool                   `protobuf:"varint,5,opt,name=controller,proto3" json:"controller,omitempty"`
+	BlockOwnerDeletion bool                   `protobuf:"varint,6,opt,name=block_owner_deletion,json=blockOwnerDeletion,proto3" json:"block_owner_deletion,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
+}
+
+func (x *OwnerReference) Reset() {
+	*x = OwnerReference{}
+	mi := &file_keelson_v1alpha1_meta_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OwnerReference) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OwnerReference) ProtoMessage() {}
+
+func (x *OwnerReference) ProtoReflect() protoreflect.Message {
+	mi := &file_keelson_v1alpha1_meta_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OwnerReference.ProtoReflect.Descriptor instead.
+func (*OwnerReference) Descriptor() ([]byte, []int) {
+	return file_keelson_v1alpha1_meta_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *OwnerReference) GetApiVersion() string {
+	if x != nil {
+		return x.ApiVersion
+	}
+	return ""
+}
+
+func (x *OwnerReference) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *OwnerReference) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *OwnerReference) GetUid() string {
+	if x != nil {
+		return x.Uid
+	}
+	return ""
+}
+
+func (x *OwnerReference) GetController() bool {
+	if x != nil {
+		return x.Controller
+	}
+	return false
+}
+
+func (x *OwnerReference) GetBlockOwnerDeletion() bool {
+	if x != nil {
+		return x.BlockOwnerDeletion
+	}
+	return false
+}
+
 // Condition is one aspect of an object's state.
 type Condition struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -148,7 +242,7 @@ type Condition struct {
 
 func (x *Condition) Reset() {
 	*x = Condition{}
-	mi := &file_keelson_v1alpha1_meta_proto_msgTypes[1]
+	mi := &file_keelson_v1alpha1_meta_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -160,7 +254,7 @@ func (x *Condition) String() string {
 func (*Condition) ProtoMessage() {}
 
 func (x *Condition) ProtoReflect() protoreflect.Message {
-	mi := &file_keelson_v1alpha1_meta_proto_msgTypes[1]
+	mi := &file_keelson_v1alpha1_meta_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -173,7 +267,7 @@ func (x *Condition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Condition.ProtoReflect.Descriptor instead.
 func (*Condition) Descriptor() ([]byte, []int) {
-	return file_keelson_v1alpha1_meta_proto_rawDescGZIP(), []int{1}
+	return file_keelson_v1alpha1_meta_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Condition) GetType() string {
@@ -222,7 +316,7 @@ var File_keelson_v1alpha1_meta_proto protoreflect.FileDescriptor
 
 const file_keelson_v1alpha1_meta_proto_rawDesc = "" +
 	"\n" +
-	"\x1bkeelson/v1alpha1/meta.proto\x12\x10keelson.v1alpha1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x94\x04\n" +
+	"\x1bkeelson/v1alpha1/meta.proto\x12\x10keelson.v1alpha1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe1\x04\n" +
 	"\n" +
 	"ObjectMeta\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
@@ -234,13 +328,24 @@ const file_keelson_v1alpha1_meta_proto_rawDesc = "" +
 	"\x06labels\x18\x05 \x03(\v2(.keelson.v1alpha1.ObjectMeta.LabelsEntryR\x06labels\x12O\n" +
 	"\vannotations\x18\x06 \x03(\v2-.keelson.v1alpha1.ObjectMeta.AnnotationsEntryR\vannotations\x12I\n" +
 	"\x12creation_timestamp\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x11creationTimestamp\x12I\n" +
-	"\x12deletion_timestamp\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\x11deletionTimestamp\x1a9\n" +
+	"\x12deletion_timestamp\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\x11deletionTimestamp\x12K\n" +
+	"\x10owner_references\x18\t \x03(\v2 .keelson.v1alpha1.OwnerReferenceR\x0fownerReferences\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a>\n" +
 	"\x10AnnotationsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x85\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xbd\x01\n" +
+	"\x0eOwnerReference\x12\x1f\n" +
+	"\vapi_version\x18\x01 \x01(\tR\n" +
+	"apiVersion\x12\x12\n" +
+	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12\x10\n" +
+	"\x03uid\x18\x04 \x01(\tR\x03uid\x12\x1e\n" +
+	"\n" +
+	"controller\x18\x05 \x01(\bR\n" +
+	"controller\x120\n" +
+	"\x14block_owner_deletion\x18\x06 \x01(\bR\x12blockOwnerDeletion\"\x85\x02\n" +
 	"\tCondition\x12\x12\n" +
 	"\x04type\x18\x01 \x01(\tR\x04type\x123\n" +
 	"\x06status\x18\x02 \x01(\tB\x1b\xbaH\x18r\x16R\x04TrueR\x05FalseR\aUnknownR\x06status\x12\x16\n" +
@@ -261,25 +366,27 @@ func file_keelson_v1alpha1_meta_proto_rawDescGZIP() []byte {
 	return file_keelson_v1alpha1_meta_proto_rawDescData
 }
 
-var file_keelson_v1alpha1_meta_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_keelson_v1alpha1_meta_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_keelson_v1alpha1_meta_proto_goTypes = []any{
 	(*ObjectMeta)(nil),            // 0: keelson.v1alpha1.ObjectMeta
-	(*Condition)(nil),             // 1: keelson.v1alpha1.Condition
-	nil,                           // 2: keelson.v1alpha1.ObjectMeta.LabelsEntry
-	nil,                           // 3: keelson.v1alpha1.ObjectMeta.AnnotationsEntry
-	(*timestamppb.Timestamp)(nil), // 4: google.protobuf.Timestamp
+	(*OwnerReference)(nil),        // 1: keelson.v1alpha1.OwnerReference
+	(*Condition)(nil),             // 2: keelson.v1alpha1.Condition
+	nil,                           // 3: keelson.v1alpha1.ObjectMeta.LabelsEntry
+	nil,                           // 4: keelson.v1alpha1.ObjectMeta.AnnotationsEntry
+	(*timestamppb.Timestamp)(nil), // 5: google.protobuf.Timestamp
 }
 var file_keelson_v1alpha1_meta_proto_depIdxs = []int32{
-	2, // 0: keelson.v1alpha1.ObjectMeta.labels:type_name -> keelson.v1alpha1.ObjectMeta.LabelsEntry
-	3, // 1: keelson.v1alpha1.ObjectMeta.annotations:type_name -> keelson.v1alpha1.ObjectMeta.AnnotationsEntry
-	4, // 2: keelson.v1alpha1.ObjectMeta.creation_timestamp:type_name -> google.protobuf.Timestamp
-	4, // 3: keelson.v1alpha1.ObjectMeta.deletion_timestamp:type_name -> google.protobuf.Timestamp
-	4, // 4: keelson.v1alpha1.Condition.last_transition_time:type_name -> google.protobuf.Timestamp
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	3, // 0: keelson.v1alpha1.ObjectMeta.labels:type_name -> keelson.v1alpha1.ObjectMeta.LabelsEntry
+	4, // 1: keelson.v1alpha1.ObjectMeta.annotations:type_name -> keelson.v1alpha1.ObjectMeta.AnnotationsEntry
+	5, // 2: keelson.v1alpha1.ObjectMeta.creation_timestamp:type_name -> google.protobuf.Timestamp
+	5, // 3: keelson.v1alpha1.ObjectMeta.deletion_timestamp:type_name -> google.protobuf.Timestamp
+	1, // 4: keelson.v1alpha1.ObjectMeta.owner_references:type_name -> keelson.v1alpha1.OwnerReference
+	5, // 5: keelson.v1alpha1.Condition.last_transition_time:type_name -> google.protobuf.Timestamp
+	6, // [6:6] is the sub-list for method output_type
+	6, // [6:6] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_keelson_v1alpha1_meta_proto_init() }
@@ -293,7 +400,7 @@ func file_keelson_v1alpha1_meta_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_keelson_v1alpha1_meta_proto_rawDesc), len(file_keelson_v1alpha1_meta_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   4,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -23,7 +23,7 @@ import (
 // streams are in the order in which they are copied. State goes before Intents, so every record in
 // a backup taken under load is followed by the intents that came after it.
 // Bulk goes last, so it has what the records name. Live has nothing to keep.
-var streams = []bus.Stream{bus.Meta, bus.Status, bus.State, bus.Intents, bus.Secrets, bus.Facts, bus.Bulk}
+var streams = []bus.Stream{bus.Meta, bus.Status, bus.State, bus.Intents, bus.Secrets, bus.Facts, bus.Usage, bus.History, bus.Bulk}
 
 // Take writes a backup. The file appears only when it is whole, and is private to its owner.
 func Take(ctx context.Context, c *client.Client, opts Options) (s Summary, err error) {
