@@ -19,10 +19,14 @@ func newValidate() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "validate -f FILE",
 		Short: "Check manifests, and report every fault with its file, line, object and field",
-		Run: func(cmd *cobra.Command, _ []string) {
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := checkPolicies(items); err != nil {
+				return err
+			}
 			for _, item := range items {
 				fmt.Fprintln(cmd.OutOrStdout(), ref(item.Key), "is valid")
 			}
+			return nil
 		},
 	}
 	s.flags(cmd)
@@ -36,7 +40,7 @@ func newConvert() *cobra.Command {
 	var items []manifest.Item
 	cmd := &cobra.Command{
 		Use:     "convert -f FILE",
-		Short:   "Rewrite flipop's and SDC's manifests as Keelson's, for kubectl",
+		Short:   "Rewrite flipop's, SDC's and Katalyst's manifests as Keelson's, for kubectl",
 		Example: "  kubectl get floatingippools.flipop.digitalocean.com -A -o yaml | keelson convert -f -",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			docs := make([][]byte, len(items))

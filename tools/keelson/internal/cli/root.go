@@ -46,7 +46,7 @@ func newRoot() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Objects:", []*cobra.Command{newApply(), newDelete(), newGet(), newDescribe(), newWatch(), newWait(), newPlan(), newHistory(), newRollback()}},
+		{"Objects:", []*cobra.Command{newApply(), newDelete(), newGet(), newDescribe(), newWatch(), newWait(), newPlan(), newHistory(), newRollback(), newRecommend()}},
 		{"Network devices:", []*cobra.Command{newSchema(), newBlame()}},
 		{"Offline:", []*cobra.Command{newValidate(), newConvert(), yangcmd.New()}},
 		{"Installation:", []*cobra.Command{newUp(), newEnv(), newCluster(), newKeygen(), newBackup(), newRestore()}},

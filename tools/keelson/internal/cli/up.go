@@ -25,6 +25,7 @@ import (
 	"keelson.dev/keelson/services/dns"
 	"keelson.dev/keelson/services/ipam"
 	"keelson.dev/keelson/services/netconfig"
+	"keelson.dev/keelson/services/recommender"
 )
 
 type up struct {
@@ -35,6 +36,7 @@ type up struct {
 	bridge    bridge.Config
 	dns       dns.Config
 	ipam      ipam.Config
+	rec       recommender.Config
 	netconfig netconfig.Config
 }
 
@@ -55,12 +57,13 @@ func newUp() *cobra.Command {
 	u.bridge.Flags(flags)
 	u.dns.Flags(flags)
 	u.ipam.Flags(flags)
+	u.rec.Flags(flags)
 	u.netconfig.Flags(flags)
 	return u.cmd
 }
 
 func (u *up) services() ([]host.Service, error) {
-	all := []host.Service{ipam.New(&u.ipam), dns.New(&u.dns), netconfig.New(&u.netconfig), bridge.New(&u.bridge)}
+	all := []host.Service{ipam.New(&u.ipam), dns.New(&u.dns), netconfig.New(&u.netconfig), recommender.New(&u.rec), bridge.New(&u.bridge)}
 	var names []string
 	for _, s := range all {
 		names = append(names, s.Name)
