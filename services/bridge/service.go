@@ -1,6 +1,6 @@
 // Package bridge connects one Kubernetes cluster to Keelson. It publishes the cluster's custom
-// resources as intents, its Nodes and Pods as facts and its shared Secrets sealed, and writes back
-// status, Events, finalizers and node annotations.
+// resources as intents, its Nodes, Pods and workloads as facts, their usage, and its shared Secrets
+// sealed, and writes back status, Events, finalizers and node annotations.
 package bridge
 
 import (
@@ -19,6 +19,7 @@ import (
 	"keelson.dev/keelson/services/bridge/internal/kube"
 	"keelson.dev/keelson/services/bridge/internal/mirror"
 	"keelson.dev/keelson/services/bridge/internal/objects"
+	"keelson.dev/keelson/services/bridge/internal/sampler"
 	"keelson.dev/keelson/services/bridge/internal/secrets"
 )
 
@@ -58,17 +59,22 @@ func (c *Config) setup(env *host.Env) error {
 	syncer := objects.New(nats, cluster, events, secrets.New(nats, cluster, events, env.Installation.SealKey), publisher.Synced)
 	annotator := annotate.New(client, publisher.Nodes, syncer.Records, rt.Log)
 
+	workloads := facts.NewWorkloads(publisher, cluster)
+	usage := &sampler.Sampler{Bus: nats, Cluster: cluster, Pods: publisher.Pods, Objects: syncer.Records.Keys}
+
 	lead.fit = []*gate.Gate{bound.Bound, publisher.Nodes.Up, publisher.Pods.Up}
 	// The duties are apart so that trouble with a CRD or a Secret cannot stop a failover.
 	lead.duties = []duty{
 		{"publishing facts", publisher.Needs(), publisher.Run},
 		{"carrying objects over", syncer.Needs(), syncer.Run},
 		{"annotating nodes", annotator.Needs(), annotator.Run},
+		{"publishing workloads", workloads.Needs(), workloads.Run},
+		{"sampling usage", []*gate.Gate{syncer.Records.Current}, usage.Run},
 	}
 	rt.Go(bound.Run)
 	rt.Go(events.Run)
 	rt.Go(lead.run)
-	for _, g := range slices.Concat([]*gate.Gate{bound.Answers, bound.Bound}, publisher.Needs(), syncer.Needs()) {
+	for _, g := range slices.Concat([]*gate.Gate{bound.Answers, bound.Bound}, publisher.Needs(), syncer.Needs(), workloads.Needs()) {
 		env.ReadyWhen(g.Err)
 	}
 	return nil

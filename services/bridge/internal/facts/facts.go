@@ -1,4 +1,5 @@
-// Package facts publishes a cluster's Nodes and Pods, and vouches for their freshness.
+// Package facts publishes a cluster's Nodes, Pods and workloads, and vouches for the freshness of
+// the first two.
 package facts
 
 import (
@@ -10,17 +11,21 @@ import (
 	"keelson.dev/keelson/libs/api"
 	"keelson.dev/keelson/libs/api/v1alpha1"
 	"keelson.dev/keelson/libs/bus"
+	"keelson.dev/keelson/libs/usage"
 	"keelson.dev/keelson/services/bridge/internal/gate"
 	"keelson.dev/keelson/services/bridge/internal/kube"
 	"keelson.dev/keelson/services/bridge/internal/mirror"
 	"keelson.dev/keelson/services/bridge/internal/table"
 )
 
-// Fact is all that is cached of a Node or Pod.
+// Fact is all that is cached of a Node, Pod or workload.
 type Fact struct {
 	data []byte
 	// Meta is there for a Node only.
 	Meta *kube.Meta
+	// Owner and Starts are there for a Pod only.
+	Owner  usage.Owner
+	Starts []Start
 }
 
 // published is what the stream has under a fact's subject.
@@ -69,7 +74,11 @@ func decode(key api.Key, meta *kube.Meta, raw []byte) (*Fact, error) {
 	obj, _ := kind.Unmarshal(raw)
 	msg, err := bus.FactMsg(key, obj, bus.Bridge)
 	if kind.Namespaced {
-		return &Fact{data: slices.Clone(msg.Data)}, err
+		fact := &Fact{data: slices.Clone(msg.Data)}
+		if pod, ok := obj.(*v1alpha1.Pod); ok {
+			fact.notePod(pod)
+		}
+		return fact, err
 	}
 	meta.Labels = nil
 	return &Fact{data: msg.Data, Meta: meta}, err

@@ -43,8 +43,8 @@ func (m *Meta) Says(annotation string) bool { return m.Annotations[annotation] =
 // path returns where the objects of a kind are, in one namespace or in all.
 func path(kind *api.Kind, namespace string) string {
 	p := "/api/v1/"
-	if kind.Class == api.Intents {
-		p = "/apis/" + api.APIVersion + "/"
+	if version := kind.APIVersion(); version != "v1" {
+		p = "/apis/" + version + "/"
 	}
 	if namespace != "" {
 		p += "namespaces/" + namespace + "/"

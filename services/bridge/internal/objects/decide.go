@@ -46,6 +46,8 @@ func (s state) decide(now time.Time) step {
 	switch {
 	case s.resource == nil:
 		return s.vanished()
+	case s.resource.theirs && !s.resource.finalized() && !s.own():
+		return step{}
 	case s.key.IsChild():
 		return s.dismiss(now, api.ReasonInvalid, "metadata.name: names that end in .keelson are for the objects that services make for each other; use another name")
 	case !s.resource.DeletionTimestamp.IsZero():
@@ -159,7 +161,7 @@ func (s state) reject(now time.Time, reason, message string) step {
 }
 
 func (s state) write(status []byte, ready *v1alpha1.Condition) step {
-	if sha256.Sum256(status) == s.resource.status {
+	if s.resource.theirs || sha256.Sum256(status) == s.resource.status {
 		return step{}
 	}
 	next, old, reason := step{status: status}, s.resource.ready, ready.GetReason()

@@ -23,6 +23,8 @@ type resource struct {
 	// status is the digest of its status as Keelson would write it.
 	status [sha256.Size]byte
 	ready  *v1alpha1.Condition
+	// theirs says that the spec names another controller, whose status it is to write.
+	theirs bool
 }
 
 // manifest has the spec as the API server gave it, so that the service can say what is wrong with it.
@@ -52,6 +54,9 @@ func decodeResource(key api.Key, meta *kube.Meta, raw []byte) (*resource, error)
 	obj, _ := kind.Unmarshal(raw)
 	status, err := api.Marshal(api.StatusOf(obj))
 	r := &resource{Meta: meta, manifest: data, status: sha256.Sum256(status), ready: api.ConditionOf(obj, api.Ready)}
+	if rec, ok := obj.(*v1alpha1.ResourceRecommend); ok {
+		r.theirs = rec.Foreign()
+	}
 	api.ClearStatus(obj)
 	r.secrets = secretsOf(key, obj)
 	return r, err
