@@ -110,9 +110,10 @@ func TestE2EHostKeyAndGetSchema(t *testing.T) {
 	r, b := newRig(t), newNetconfd(t, "candidate")
 	r.publish(manifest("Target", "sw", "", fmt.Sprintf("protocol: netconf, address: %q, credentials: login, schema: switch", b.Address)))
 	r.contains(r.AwaitReason(key("target", "sw"), "Untrusted"), b.Fingerprint, "spec.ssh.fingerprint")
-	r.apply(manifest("Schema", "own", "", "fromTarget: sw, modules: [lab-switch]"), manifest("Target", "sw", "", "credentials: login, schema: own, "+b.spec()))
+	r.publish(manifest("Target", "sw", "", "credentials: login, schema: own, "+b.spec()))
+	r.AwaitReason(key("target", "sw"), "SchemaNotReady")
+	r.apply(manifest("Schema", "own", "", "fromTarget: sw"))
 	// Only the device's own copy of the model has this rule.
-	r.publish(config("c", 10, `{system: {location: forbidden}}`))
+	r.publish(config("c", 10, `{"lab-switch:system": {location: forbidden}}`))
 	r.contains(r.AwaitReason(key("config", "c"), "InvalidConfig"), "no such place")
-	r.apply(manifest("Schema", "all", "", "fromTarget: sw"))
 }

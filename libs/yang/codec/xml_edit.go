@@ -1,14 +1,13 @@
 package codec
 
 import (
-	"slices"
-
 	"keelson.dev/keelson/libs/yang/schema"
 	"keelson.dev/keelson/libs/yang/tree"
 )
 
 // EncodeEdit writes changes as the config element of a NETCONF edit-config whose default operation is merge.
-func EncodeEdit(changes []tree.Change) ([]byte, error) {
+// removal is the operation that takes a node away: remove, or delete in NETCONF 1.0.
+func EncodeEdit(changes []tree.Change, removal string) ([]byte, error) {
 	root := &edit{}
 	for i, c := range changes {
 		at := root
@@ -17,7 +16,7 @@ func EncodeEdit(changes []tree.Change) ([]byte, error) {
 		}
 		at.change = &changes[i]
 	}
-	var w xmlWriter
+	w := editWriter{removed: []string{"nc:operation", removal}}
 	w.WriteString(`<config xmlns:nc="` + netconfNamespace + `" xmlns:yang="urn:ietf:params:xml:ns:yang:1">`)
 	w.edits(root)
 	w.WriteString("</config>")
@@ -45,19 +44,22 @@ func (e *edit) child(step schema.Step) *edit {
 	if e.byID == nil {
 		e.byID = map[editID]*edit{}
 	}
-	if e.byID[id] == nil {
+	// What has been deleted and is set again needs a second element.
+	if known := e.byID[id]; known == nil || known.change != nil {
 		e.byID[id] = &edit{step: step}
 		e.order = append(e.order, e.byID[id])
 	}
 	return e.byID[id]
 }
 
-var (
-	removed  = []string{"nc:operation", "remove"}
-	movedEnd = []string{"yang:insert", "last"}
-)
+type editWriter struct {
+	xmlWriter
+	removed []string
+}
 
-func (w *xmlWriter) edits(parent *edit) {
+var movedEnd = []string{"yang:insert", "last"}
+
+func (w *editWriter) edits(parent *edit) {
 	for _, e := range parent.order {
 		switch c := e.change; {
 		case c != nil && c.Op == tree.Reorder:
@@ -77,7 +79,7 @@ func (w *xmlWriter) edits(parent *edit) {
 	}
 }
 
-func (w *xmlWriter) edit(e *edit, marks []string) {
+func (w *editWriter) edit(e *edit, marks []string) {
 	s, c := e.step.Node, e.change
 	w.marks = marks
 	switch {
@@ -87,11 +89,11 @@ func (w *xmlWriter) edit(e *edit, marks []string) {
 		w.node(c.New)
 	case c != nil && c.Old.Atomic():
 		// Some servers check the value of a leaf even to remove it.
-		w.marks = removed
+		w.marks = w.removed
 		w.node(c.Old)
 	default:
 		if c != nil {
-			w.marks = removed
+			w.marks = w.removed
 		}
 		w.start(s)
 		w.WriteByte('>')
@@ -104,16 +106,16 @@ func (w *xmlWriter) edit(e *edit, marks []string) {
 }
 
 // leafList goes value by value, since NETCONF cannot address a leaf-list as a whole.
-func (w *xmlWriter) leafList(old, now *tree.Node) {
+func (w *editWriter) leafList(old, now *tree.Node) {
 	for _, item := range old.Children() {
 		if now.Entry(item.Key()) == nil {
-			w.marks = removed
+			w.marks = w.removed
 			w.value(item)
 		}
 	}
 	for _, item := range now.Children() {
 		if item.Schema().UserOrdered && old != nil {
-			w.marks = slices.Clone(movedEnd)
+			w.marks = movedEnd
 		} else if old.Entry(item.Key()) != nil {
 			continue
 		}

@@ -37,9 +37,7 @@ func (c *control) applyConfig(ctx context.Context, run *configRun) error {
 		}
 		standing, err := s.Apply(ctx, run, spec)
 		status.Deviations, status.DeviationCount = standing.Deviations, standing.DeviationCount
-		if errors.Is(err, site.ErrClearText) {
-			return errors.Join(err, c.forgetIntent(ctx, run.Key()))
-		} else if !standing.Current {
+		if !standing.Current {
 			return err
 		}
 		status.AppliedConfig, status.AppliedGeneration = proto.CloneOf(spec), run.Object.GetMetadata().GetGeneration()

@@ -69,6 +69,8 @@ func Register(rt *reconcile.Runtime, secrets *vault.Vault, timeout time.Duration
 		Lane:  (*v1alpha1.Config).TargetName,
 	})
 	rt.Go(c.closeIdleSites)
+	forgetClearText(rt, "config")
+	forgetClearText(rt, "configset")
 }
 
 // targetOf keeps a Config with the device that has its values, whatever its labels come to say.

@@ -117,6 +117,10 @@ func (r Rules) inner(old, now *tree.Node, at Place) Place {
 	s, device, found := either.Schema(), membersOf(at.Device), membersOf(at.Found)
 	for x, y := range tree.Pairs(old, now) {
 		if c := cmp.Or(x, y).Schema(); !c.IsKey() {
+			if x == nil {
+				// What one of our cases pushed out of a choice is what this one overwrites.
+				device[c], found[c] = cmp.Or(device[c], found[c]), nil
+			}
 			next := r.Handover(x, y, Place{device[c], found[c]})
 			device[c], found[c] = next.Device, next.Found
 		}

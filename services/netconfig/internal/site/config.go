@@ -22,9 +22,6 @@ import (
 // ReasonInvalid is for a Config that breaks a rule of the device's schema.
 const ReasonInvalid = "InvalidConfig"
 
-// ErrClearText is wrapped by the error for a Config that gives a secret in clear text.
-var ErrClearText = errors.New(v1alpha1.ClearTextAdvice)
-
 // config is a Config with the values of its Secrets.
 type config struct {
 	name    string
@@ -133,7 +130,7 @@ func (s *Site) decode(c *config) (root *tree.Node, fed []string, err error) {
 			fed = append(fed, path.String())
 		}
 		if sensitive[leaf.Schema()] && slices.ContainsFunc(items, func(n *tree.Node) bool { return !isFed(n) }) {
-			err = reconcile.Stalled("ClearTextSecret", "%s %w", path, ErrClearText)
+			err = reconcile.Stalled("ClearTextSecret", "spec.config: %s %s", path, v1alpha1.ClearTextAdvice)
 		}
 	}
 	for i, f := range faults {

@@ -69,60 +69,31 @@ func refusal(err error) error {
 	return &device.Refusal{Cause: s.Code().String() + ": " + s.Message(), Busy: busy}
 }
 
+// request rewrites, since gNMI cannot move an entry and some devices append to a leaf-list.
 func (d *session) request(tx device.Transaction) (*pb.SetRequest, error) {
 	req := &pb.SetRequest{}
-	var rewritten []schema.Path
-	for _, c := range tx.Changes {
-		if c.Op == tree.Reorder {
-			rewritten = append(rewritten, c.Path)
-		}
-	}
-	for _, c := range tx.Changes {
-		if slices.ContainsFunc(rewritten, func(list schema.Path) bool { return c.Op != tree.Delete && inside(c.Path, list) }) {
-			continue
-		}
-		// gNMI cannot move an entry, and some devices append to a leaf-list. Deletes go first within a Set.
-		if c.Op == tree.Reorder {
-			for _, entry := range c.Old.Children() {
-				req.Delete = append(req.Delete, d.path(entry.PathUnder(c.Path)))
-			}
-		} else if c.Op == tree.Delete || c.Old != nil && c.Old.Form() == tree.LeafList {
+	for _, c := range tree.Rewrites(tx.Changes) {
+		if c.Op == tree.Delete {
 			req.Delete = append(req.Delete, d.path(c.Path))
-		}
-		if err := d.update(req, c.Path, c.New); err != nil {
+		} else if err := d.update(req, c.Path, c.New); err != nil {
 			return nil, err
 		}
 	}
 	return req, nil
 }
 
-// inside reports whether a path leads into an entry of the list at another.
-func inside(path, list schema.Path) bool {
-	last := len(list) - 1
-	return len(path) > last && path[last].Node == list[last].Node && path[last].Keys != nil && path[:last].String() == list[:last].String()
-}
-
 func (d *session) update(req *pb.SetRequest, path schema.Path, n *tree.Node) error {
-	switch {
-	case n == nil:
-	case n.Form() == tree.List:
-		for _, entry := range n.Children() {
-			if err := d.update(req, entry.PathUnder(path), entry); err != nil {
-				return err
-			}
-		}
-	case d.encoding == pb.Encoding_PROTO:
-		for at, leaf := range n.Leaves(path) {
-			one, err := codec.GNMILeaves(at, leaf, false)
-			if err != nil {
-				return err
-			}
-			req.Update = append(req.Update, &pb.Update{Path: d.path(at), Val: one[0].GetVal()})
-		}
-	default:
+	if d.encoding != pb.Encoding_PROTO {
 		value, err := codec.GNMIJSON(n)
 		req.Update = append(req.Update, &pb.Update{Path: d.path(path), Val: value})
 		return err
+	}
+	for at, leaf := range n.Leaves(path) {
+		one, err := codec.GNMILeaves(at, leaf, false)
+		if err != nil {
+			return err
+		}
+		req.Update = append(req.Update, &pb.Update{Path: d.path(at), Val: one[0].GetVal()})
 	}
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 
@@ -121,9 +122,34 @@ func (c *Client) greet(address string, cfg *ssh.ClientConfig) error {
 		c.offered = append(c.offered, strings.TrimSpace(uri))
 	}
 	c.chunked = slices.Contains(c.offered, urnPrefix+"base:1.1")
-	// Some servers lose a call that they read together with the hello. A round trip keeps the two apart.
-	_, _, err = conn.SendRequest("keepalive@openssh.com", true, nil)
+	return c.probe()
+}
+
+// probe makes a first call that asks for nothing. Some servers leave a call unread that arrives
+// together with the hello, until more comes, so a second one follows if the answer is late.
+func (c *Client) probe() error {
+	const nothing = `<get-config><source><running/></source><filter type="subtree"/></get-config>`
+	if err := c.send("probe", nothing); err != nil {
+		return err
+	}
+	again := time.AfterFunc(200*time.Millisecond, func() { _ = c.send("probe-again", nothing) })
+	_, err := c.receive()
+	if !again.Stop() && err == nil {
+		_, err = c.receive()
+	}
 	return err
+}
+
+func (c *Client) send(id, operation string) error {
+	_, err := c.out.Write(frame(`<rpc xmlns="`+namespace+`" message-id="`+id+`">`+operation+`</rpc>`, c.chunked))
+	return err
+}
+
+func (c *Client) receive() ([]byte, error) {
+	if c.chunked {
+		return readChunked(c.in)
+	}
+	return readMarked(c.in)
 }
 
 // Close ends the session, with which the device drops its locks and undoes what was not confirmed.
@@ -149,15 +175,12 @@ type reply struct {
 func (c *Client) call(ctx context.Context, operation string) ([]byte, reply, error) {
 	defer context.AfterFunc(ctx, c.Close)()
 	c.calls++
-	id, read := strconv.Itoa(c.calls), readMarked
-	if c.chunked {
-		read = readChunked
-	}
+	id := strconv.Itoa(c.calls)
 	var message []byte
 	var r reply
-	_, err := c.out.Write(frame(`<rpc xmlns="`+namespace+`" message-id="`+id+`">`+operation+`</rpc>`, c.chunked))
+	err := c.send(id, operation)
 	if err == nil {
-		message, err = read(c.in)
+		message, err = c.receive()
 	}
 	if err == nil && (xml.Unmarshal(message, &r) != nil || r.ID != id && r.Errors == nil) {
 		err = errors.New("the device's answer is not a reply to the call")

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"keelson.dev/keelson/libs/yang/bundle"
 	"keelson.dev/keelson/libs/yang/schema"
@@ -38,6 +39,9 @@ func (c *Client) Schemas(ctx context.Context, into *bundle.Bundle) (opts schema.
 		if err := c.fetch(ctx, request, &file); err != nil {
 			return opts, fmt.Errorf("get-schema of %s: %w", name, err)
 		}
+		if strings.TrimSpace(file.Text) == "" {
+			return opts, fmt.Errorf("get-schema of %s: the device sent no text", name)
+		}
 		if err := into.Add(name+"@"+version+".yang", strings.NewReader(file.Text)); err != nil {
 			return opts, err
 		}
@@ -53,6 +57,8 @@ func (c *Client) Schemas(ctx context.Context, into *bundle.Bundle) (opts schema.
 }
 
 func (c *Client) fetch(ctx context.Context, operation string, into any) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
 	message, _, err := c.call(ctx, operation)
 	if err != nil {
 		return err

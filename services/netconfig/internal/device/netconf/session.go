@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"keelson.dev/keelson/libs/api/v1alpha1"
 	"keelson.dev/keelson/libs/secret"
@@ -43,6 +44,10 @@ func (d *session) Capabilities() []string {
 	return append([]string{base}, slices.DeleteFunc(used, func(name string) bool { return !d.has(name) })...)
 }
 
+func (d *session) isNetconfd() bool {
+	return slices.ContainsFunc(d.offered, func(uri string) bool { return strings.Contains(uri, "module=yuma") })
+}
+
 // Read reads everything, whatever the scopes.
 func (d *session) Read(ctx context.Context, _ *tree.Node, _ []schema.Path) (*tree.Node, fault.List, error) {
 	message, r, err := d.call(ctx, "<get-config><source><running/></source></get-config>")
@@ -58,7 +63,15 @@ func (d *session) Read(ctx context.Context, _ *tree.Node, _ []schema.Path) (*tre
 }
 
 func (d *session) Write(ctx context.Context, tx device.Transaction) error {
-	config, err := codec.EncodeEdit(tx.Changes)
+	removal := "delete"
+	if d.chunked {
+		removal = "remove"
+	}
+	// netconfd accepts the move of an entry, and does not make it.
+	if d.isNetconfd() {
+		tx.Changes = tree.Rewrites(tx.Changes)
+	}
+	config, err := codec.EncodeEdit(tx.Changes, removal)
 	if err != nil {
 		return &device.Refusal{Cause: err.Error()}
 	}
@@ -97,6 +110,10 @@ func (d *session) writeCandidate(ctx context.Context, edit string, tx device.Tra
 	steps, commit := []string{edit}, "<commit/>"
 	if d.has("validate") {
 		steps = append(steps, "<validate><source><candidate/></source></validate>")
+		// After a validate, netconfd answers a commit with ok and commits nothing.
+		if d.isNetconfd() {
+			steps = append(steps, "<discard-changes/>", edit)
+		}
 	}
 	confirmed := tx.ConfirmWithin > 0 && d.has("confirmed-commit")
 	if confirmed {

@@ -1,0 +1,112 @@
+package netconfig_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	pb "github.com/openconfig/gnmi/proto/gnmi"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
+
+	"keelson.dev/keelson/libs/api/v1alpha1"
+	"keelson.dev/keelson/libs/bus"
+	"keelson.dev/keelson/libs/bus/bustest"
+	"keelson.dev/keelson/libs/host/hosttest"
+	"keelson.dev/keelson/libs/netreport"
+	"keelson.dev/keelson/tools/lab/netdevice"
+)
+
+// stored returns every message of some streams.
+func (r *rig) stored(streams ...bus.Stream) string {
+	var all strings.Builder
+	for _, stream := range streams {
+		r.must(r.Conn.Scan(bustest.Context(r.t), bus.Source{Stream: stream, Filter: ">", History: true}, func(e bus.Entry) error {
+			all.Write(e.Data)
+			return nil
+		}))
+	}
+	return all.String()
+}
+
+const fromSecrets = `{system: {admin-password: {secretKeyRef: {name: s, key: a}}, contact: {secretKeyRef: {name: s, key: b}}%s}}`
+
+func TestSecretsReachTheDeviceAndNothingElse(t *testing.T) {
+	r, b := newRig(t), newSwitch(t, onChange)
+	core, logs := observer.New(zap.DebugLevel)
+	r.Config.Log = zap.New(core)
+	r.replica.Stop()
+	r.start()
+	b.refuse()
+	r.must(b.byHand("", "admin-password", "hush-by-hand"))
+	r.apply(target("sw", "", b), secretOf("s", "a: hush-1, b: hush-2"))
+	plan, err := r.Plan(bustest.Context(t), hosttest.Objects(t, config("c", 5, fmt.Sprintf(fromSecrets, "")))[0])
+	r.must(err)
+	r.apply(config("c", 5, fmt.Sprintf(fromSecrets, "")), config("weak", 9, `{system: {contact: plain}}`))
+	r.holds(b, "admin-password=hush-1", "contact=hush-2")
+	r.apply(secretOf("s", "a: hush-3, b: hush-4"))
+	r.comesToHold(b, "admin-password=hush-3", "contact=hush-4")
+	r.publish(config("refused", 1, `{system: {location: forbidden, hostname: {secretKeyRef: {name: s, key: a}}}}`),
+		config("mistyped", 1, `{system: {serial: {secretKeyRef: {name: s, key: a}}}}`), config("dangling", 1, `{system: {uplink: {secretKeyRef: {name: s, key: a}}}}`))
+	r.contains(r.AwaitReason(key("config", "refused"), "Refused"), "<redacted>")
+	r.AwaitReason(key("config", "mistyped"), "InvalidConfig")
+	r.AwaitReason(key("config", "dangling"), "InvalidConfig")
+	r.must(b.byHand("e1", "description", "seen"))
+	r.awaitUnmanaged("/lab-switch:interfaces/interface[name=e1]/description", "seen")
+	report, err := netreport.Load(bustest.Context(t), r.Conn, key("target", "sw"))
+	r.must(err)
+	r.contains(fmt.Sprint(report.Leaves), "{/lab-switch:system/contact <redacted> c false}")
+	r.contains(fmt.Sprint(plan), "admin-password <redacted> -> <redacted>")
+	everything := fmt.Sprint(plan, report.Leaves, string(report.Running), logs.All(), r.stored(bus.Streams...))
+	if at := strings.Index(everything, "hush-"); at >= 0 {
+		t.Errorf("a secret shows in %q", everything[max(0, at-200):at+10])
+	}
+	r.replica.Stop()
+	r.start()
+	r.Remove(key("config", "c"))
+	r.holds(b, "admin-password=hush-by-hand", "contact=plain", "e1/description=seen")
+}
+
+func TestAPasswordThatTheDeviceHashesIsWrittenOnce(t *testing.T) {
+	r, b := newRig(t), newSwitch(t, onChange)
+	r.must(b.byHand("", "hostname", "a"))
+	b.SetHooks(netdevice.Hooks{BeforeSet: func(req *pb.SetRequest) error {
+		for _, u := range req.GetUpdate() {
+			if strings.Contains(u.String(), "hush") {
+				u.Val = &pb.TypedValue{Value: &pb.TypedValue_StringVal{StringVal: "$6$hash"}}
+			}
+		}
+		return nil
+	}})
+	r.apply(target("sw", "", b), secretOf("s", "a: hush"), config("c", 1, `{system: {admin-password: {secretKeyRef: {name: s, key: a}}}}`))
+	r.must(b.byHand("", "contact", "x"))
+	r.awaitUnmanaged("/lab-switch:system/contact", "x")
+	if got := b.writes(); got != 3 {
+		t.Errorf("got %d writes, want Keelson's and two by hand", got)
+	}
+	r.must(b.byHand("", "admin-password", "other"))
+	r.comesToHold(b, "hostname=a", "contact=x", "admin-password=$6$hash")
+	r.Remove(key("config", "c"))
+	r.holds(b, "hostname=a", "contact=x")
+}
+
+func TestClearTextIsRefusedAndLeavesTheHistory(t *testing.T) {
+	r, b := newRig(t), newSwitch(t, onChange)
+	model, _ := netdevice.Models.ReadFile("models/lab-switch.yang")
+	marked := strings.NewReplacer("leaf location {", "leaf location { sw:sensitive;", "container acl", "extension sensitive; container acl").Replace(string(model))
+	r.push("switch", fstest.MapFS{"lab-switch.yang": {Data: []byte(marked)}}, &v1alpha1.SchemaSpec{})
+	r.apply(target("sw", "", b))
+	r.publish(config("marked", 1, `{system: {location: hush-marked}}`))
+	_, err := r.Conn.Append(bustest.Context(t), bus.NewMsg(bus.IntentSpace.Subject(key("config", "named")), []byte(`{"apiVersion":"keelson.dev/v1alpha1","kind":"Config",
+		"metadata":{"labels":{"keelson.dev/target":"sw"}},"spec":{"config":[{"path":"/system/admin-password","value":"hush-named"}]}}`)))
+	r.must(err)
+	bustest.Eventually(t, "both refusals, and the intents to go", func() bool {
+		return strings.Count(r.stored(bus.State), "write {secretKeyRef") >= 4 && !strings.Contains(r.stored(bus.Intents), "hush-")
+	})
+	if strings.Contains(r.stored(bus.Streams...), "hush-named") {
+		t.Error("the password is still stored")
+	}
+	r.holds(b)
+	r.Remove(key("config", "marked"), key("config", "named"))
+}
