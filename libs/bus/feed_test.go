@@ -215,3 +215,25 @@ func TestASlowReaderLosesNothing(t *testing.T) {
 		m.await(t, "every key", func() bool { return len(m.values) == keys })
 	})
 }
+
+// The keys are large, so that flow control has kept the purged one back, and the writer leaves the
+// server no idle moment in which to say that there is nothing more.
+func TestAReplayEndsWhenAKeyVanishesFromABusyStream(t *testing.T) {
+	t.Parallel()
+	conn := bustest.Start(t, 1).Connect()
+	ctx, stop := context.WithCancel(bustest.Context(t))
+	must(t, fill(ctx, conn, 20, make([]byte, 1<<20)))
+	seq := put(t, conn, bus.MetaPrefix+"vanishing", "")
+	var writing sync.WaitGroup
+	defer writing.Wait()
+	defer stop()
+	writing.Go(func() {
+		for bus.Sleep(ctx, 20*time.Millisecond) {
+			_, _ = conn.Append(ctx, bus.NewMsg(bus.MetaPrefix+"busy", nil))
+		}
+	})
+	purge := sync.OnceValue(func() error { return conn.Purge(ctx, bus.Meta, bus.MetaPrefix+"vanishing", seq) })
+	m := follow(t, conn, bus.FeedConfig{Handle: func(bus.Entry) { _ = purge() }})
+	m.await(t, "the replay to end", func() bool { return m.current && ctx.Err() == nil })
+	must(t, purge())
+}

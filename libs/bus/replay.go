@@ -51,11 +51,18 @@ func (c *Conn) replay(ctx context.Context, src Source, attempt int, handle func(
 	if err != nil {
 		return nil, s, err
 	}
-	missing, last := s.subjects, s.last
+	missing, last, asked := s.subjects, s.last, time.Now()
 	for at := uint64(0); len(missing) > 0 || at < last; {
 		e, err := cur.next(ctx)
-		if err == nil && e.Gone() {
-			// Either what is missing was removed meanwhile, or this server is behind its leader.
+		if err == nil && !e.Gone() {
+			at = e.Seq
+			delete(missing, e.Subject)
+			e.Age = max(0, s.serverTime.Sub(e.Time)+time.Since(s.localTime))
+			err = handle(e)
+		}
+		// Either what is missing was removed meanwhile, or this server is behind its leader. A busy
+		// source is never idle, so having passed its last message is a reason to ask too.
+		if err == nil && (e.Gone() || (at >= last && len(missing) > 0 && time.Since(asked) > idleHeartbeat)) {
 			err = briefly(ctx, attempt, func(ctx context.Context) error {
 				now, err := c.survey(ctx, src)
 				if err == nil {
@@ -64,11 +71,7 @@ func (c *Conn) replay(ctx context.Context, src Source, attempt int, handle func(
 				}
 				return err
 			})
-		} else if err == nil {
-			at = e.Seq
-			delete(missing, e.Subject)
-			e.Age = max(0, s.serverTime.Sub(e.Time)+time.Since(s.localTime))
-			err = handle(e)
+			asked = time.Now()
 		}
 		if err != nil {
 			cur.close()
