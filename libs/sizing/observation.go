@@ -69,7 +69,8 @@ func cpuLevels(w window) (levels [Levels]float64, least float64) {
 	}, 1.05 * daily
 }
 
-// memoryLevels must cover what is in use, and a peak that came at this time in both of the last two weeks.
+// memoryLevels must cover what is in use, with room to grow until the next hour, and a peak that
+// came at this time in both of the last two weeks.
 func memoryLevels(w window) (levels [Levels]float64, least float64) {
 	const day, week = 24, 7 * 24
 	weekly := min(w.around(week, 2, 4).peak(), w.around(2*week, 2, 4).peak())
@@ -83,5 +84,5 @@ func memoryLevels(w window) (levels [Levels]float64, least float64) {
 		w.last(3 * day).peak(), w.last(day).peak(), w.last(6).peak(), w.last(1).peak(), w.last(weekHours).peak(), w.peak(),
 		w.last(day).quantile(0.5), w.last(week).quantile(0.9), window(days[:]).quantile(0.5), window(days[:]).quantile(0.8),
 		w.around(week, 0, day).peak(), w.around(day, day, 0).peak(),
-	}, max(w.last(1).peak(), 1.02*weekly)
+	}, max(1.04*w.last(1).peak(), 1.02*weekly)
 }

@@ -109,9 +109,9 @@ func (s *Sample) Check(tenant api.Key, now time.Time) error {
 	case s.CPUCores == nil && s.MemoryBytes == nil && !s.OOMKilled:
 		return errors.New("it has none of cpuCores, memoryBytes and oomKilled")
 	case s.CPUCores != nil && !sizing.CPU.Plausible(*s.CPUCores):
-		return fmt.Errorf("cpuCores must be from 0 to %g", sizing.CPU.Limit())
+		return fmt.Errorf("cpuCores must be from 0 to %.0f", sizing.CPU.Limit())
 	case s.MemoryBytes != nil && !sizing.Memory.Plausible(*s.MemoryBytes):
-		return fmt.Errorf("memoryBytes must be from 0 to %g", sizing.Memory.Limit())
+		return fmt.Errorf("memoryBytes must be from 0 to %.0f", sizing.Memory.Limit())
 	case s.Owner != Owner{} && (s.Owner.Kind == "" || s.Owner.Name == ""):
 		return errors.New("owner needs a kind and a name")
 	}

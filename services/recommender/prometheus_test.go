@@ -21,6 +21,8 @@ type scripted struct {
 	// failAfter is the Unix time after which memory is not answered, if it is set.
 	failAfter float64
 	noCPU     bool
+	// longest is the most seconds that are answered for at once, if it is set.
+	longest float64
 	// memoryFrom counts the answered queries of memory by their start.
 	memoryFrom map[float64]int
 	queries    int
@@ -54,6 +56,10 @@ func (s *scripted) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		result = append(result, fmt.Sprintf(`{"metric":{"pod":"web-1-a","container":"app"},"values":[[%.0f,"NaN"],[%.0f,"%d"]]}`, start, end, value))
 	}
 	switch {
+	case s.longest > 0 && end-start > s.longest:
+		w.WriteHeader(http.StatusUnprocessableEntity)
+		fmt.Fprint(w, `{"status":"error","errorType":"execution","error":"too many samples"}`)
+		return
 	case strings.Contains(query, "kube_pod_owner"):
 		for i := range 150 {
 			result = append(result, fmt.Sprintf(`{"metric":{"pod":"web-1-past-%d"},"values":[]}`, i))
@@ -92,6 +98,14 @@ func TestNothingIsAdvisedUntilHistoryIsLoadedAndTheLoadResumes(t *testing.T) {
 			t.Errorf("two weeks were read in %d pieces: %v", total, prometheus.memoryFrom)
 		}
 	})
+}
+
+func TestAPieceThatIsTooMuchIsHalved(t *testing.T) {
+	prometheus, configure := newScripted(t)
+	prometheus.longest = (7 * time.Hour).Seconds()
+	r := newRig(t, configure)
+	r.apply(deployment("web", app), recommend("Deployment", "", all))
+	r.ready("app 1100m 1080Mi")
 }
 
 func TestAnEmptyAnswerNamesItsQuery(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"keelson.dev/keelson/libs/api/v1alpha1"
 	"keelson.dev/keelson/libs/host/hosttest"
 	"keelson.dev/keelson/libs/usage"
+	"keelson.dev/keelson/services/recommender"
 )
 
 func TestEveryKindOfOwnerIsFollowedAndNoNamesake(t *testing.T) {
@@ -41,6 +42,19 @@ func TestAStatefulSetsPodsHaveTheirOwnAdvice(t *testing.T) {
 		got += "[" + p.GetPodName() + " " + targets(p.GetContainerRecommendations()) + "]"
 	}
 	r.contains(got, "[web-0 app 2200m 2160Mi][web-1 app 550m 540Mi]")
+
+	pods := func(n int) []*v1alpha1.PodResources {
+		return hosttest.Await(r.System, web, func(obj *v1alpha1.ResourceRecommend) bool {
+			return len(obj.GetStatus().GetRecommendResources().GetPodRecommendations()) == n
+		}).GetStatus().GetRecommendResources().GetPodRecommendations()
+	}
+	r.Remove(web.Sibling("pod", "web-1"))
+	pods(1)
+	r.replica.Stop()
+	r.dropUsage()
+	r.Start(recommender.New(&r.cfg))
+	r.apply(pod("web-1", "StatefulSet/web", app))
+	r.contains(targets(pods(2)[1].GetContainerRecommendations()), "app 550m 540Mi")
 }
 
 func TestSidecarsCountAndRemovedContainersDoNot(t *testing.T) {
@@ -78,6 +92,7 @@ func TestPolicies(t *testing.T) {
 		{"app: {resourceName: cpu, bufferPercent: 50}, {resourceName: memory, bufferPercent: 0}", "app 1500m 1000Mi"},
 		{"app: {resourceName: cpu, maxAllowed: 0.5}, {resourceName: memory, minAllowed: 1.5Gi}", "app 500m 1536Mi"},
 		{"app: {resourceName: cpu, controlledValues: RequestsAndLimits}, {resourceName: memory, controlledValues: RequestsAndLimits}", "app 1100m 1080Mi limits 2200m 1080Mi"},
+		{"app: {resourceName: cpu, minAllowed: 3, controlledValues: RequestsAndLimits}", "app 3000m limits 6000m"},
 		{"app: {resourceName: memory, controlledValues: LimitsOnly}", "app limits 2048Mi"},
 		{"side: {resourceName: memory, minAllowed: 1Mi, controlledValues: RequestsAndLimits}", "side 11Mi limits 13Mi"},
 		{"side: {resourceName: cpu, maxAllowed: 5m}", "side 5m"},

@@ -160,7 +160,7 @@ func parseRow(row []string, at layout) (series string, s Sample, err error) {
 			continue
 		}
 		if s.Usage[r], err = strconv.ParseFloat(text, 64); err != nil || !r.Plausible(s.Usage[r]) {
-			return "", s, fmt.Errorf("%s is %.40q; it must be a number from 0 to %g with a point for decimals, or empty", Columns[2+r], text, r.Limit())
+			return "", s, fmt.Errorf("%s is %.40q; it must be a number from 0 to %.0f with a point for decimals, or empty", Columns[2+r], text, r.Limit())
 		}
 	}
 	return series, s, nil

@@ -23,7 +23,7 @@ type Gap struct {
 // none. Where there is a gap the last estimate stands, as all do while the record is not whole.
 // Kills count in any case.
 func (s *Subject) Advise(rec *history.Record, whole bool, now time.Time) (*v1alpha1.RecommendResources, []Gap) {
-	rec.Expire(now, s.series)
+	rec.Expire(now, s.series, MaxSeries)
 	var all v1alpha1.RecommendResources
 	var gaps []Gap
 	advise := func(pod workload.Pod) (advice []*v1alpha1.ContainerResources) {

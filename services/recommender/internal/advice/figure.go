@@ -68,7 +68,7 @@ func (s *Subject) figures(c workload.Container, series *history.Series) *v1alpha
 	for _, rule := range s.Policy.Rules(c.Name) {
 		r := rule.Resource
 		request := fromUsage(rule, series)
-		limit := limitOver(request, rule, c, series)
+		limit := s.limitOver(request, rule, c, series)
 		if request.coverKill(series); request.target == 0 {
 			continue
 		}
@@ -110,11 +110,12 @@ func fromUsage(rule policy.Rule, series *history.Series) figure {
 
 // limitOver keeps the ratio of limit to request where the policy moves both, so that a Guaranteed
 // pod stays one. Elsewhere it goes by the peak. It is never below the request.
-func limitOver(request figure, rule policy.Rule, c workload.Container, series *history.Series) figure {
+func (s *Subject) limitOver(request figure, rule policy.Rule, c workload.Container, series *history.Series) figure {
 	r, limit := rule.Resource, request
 	if request.target == 0 {
 		return limit
 	}
+	request.bound(rule, s.floor(r))
 	peak := series.Held[r].Peak
 	if r == sizing.CPU {
 		peak = max(peak, series.StartupPeak())
@@ -126,7 +127,7 @@ func limitOver(request figure, rule policy.Rule, c workload.Container, series *h
 		return limit
 	}
 	limit.uncapped = r.RoundUp(request.uncapped * ratio)
-	limit.raise(r.RoundUp(request.target*ratio), fmt.Sprintf("%.3g times the request, as now", ratio))
+	limit.raise(max(r.RoundUp(request.target*ratio), request.target), fmt.Sprintf("%.3g times the request, as now", ratio))
 	if r == sizing.Memory && peak > limit.target {
 		limit.uncapped = r.RoundUp(peak)
 		limit.raise(r.Request(peak, sizing.Percentile.Buffer(r), 0), "above the peak of the last week, which a lower limit would kill")

@@ -46,8 +46,12 @@ func NewSubject(w workload.Workload, p policy.Policy) (*Subject, error) {
 	if !w.Stateful() {
 		return s, nil
 	}
+	// Where no pod is a fact, those that samples tell of are all that there is.
+	anyLive := slices.ContainsFunc(w.Pods, func(p workload.Pod) bool { return p.Live })
 	for _, pod := range w.Pods {
-		if len(s.series)+len(s.Advised) > MaxSeries {
+		if anyLive && !pod.Live {
+			continue
+		} else if len(s.series)+len(s.Advised) > MaxSeries {
 			s.LeftOut++
 			continue
 		}

@@ -9,6 +9,8 @@ type Cursor struct {
 	Tried string `json:"tried"`
 	// Through is the Unix time up to which every answer is in the record.
 	Through int64 `json:"through"`
+	// Halvings counts how often the next piece is halved, because larger ones were too much.
+	Halvings int `json:"halvings,omitzero"`
 	// Loaded says that the present has been reached once.
 	Loaded bool `json:"loaded"`
 	// Answered has each container's resources for which something has been found, and Empty has the

@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -42,10 +44,11 @@ func (r *Record) Of(key string) *Series {
 	return r.Series[key]
 }
 
-// Expire drops what no longer counts, and the series that are neither wanted nor recent.
-func (r *Record) Expire(now time.Time, wanted map[string]bool) {
-	for key, s := range r.Series {
-		if recent := s.expire(now); !wanted[key] && (!recent || strings.Contains(key, "/")) {
+// Expire drops what no longer counts. A series that is not wanted stays while it is recent and
+// there is room, since its pod or container may be back.
+func (r *Record) Expire(now time.Time, wanted map[string]bool, room int) {
+	for _, key := range slices.Sorted(maps.Keys(r.Series)) {
+		if recent := r.Series[key].expire(now); !wanted[key] && (!recent || len(r.Series) > room) {
 			delete(r.Series, key)
 		}
 	}

@@ -57,6 +57,12 @@ func (c *Client) Serves(cluster string) bool {
 	return c != nil && (c.cfg.ClusterLabel != "" || c.cfg.Cluster == cluster)
 }
 
+// tooMuch reports whether a smaller query might succeed where this one failed.
+func tooMuch(err error) bool {
+	refusal, ok := errors.AsType[*promv1.Error](err)
+	return errors.Is(err, context.DeadlineExceeded) || (ok && (refusal.Type == promv1.ErrExec || refusal.Type == promv1.ErrTimeout))
+}
+
 // query asks at each step from start to end, which are Unix times, with a POST.
 func (c *Client) query(ctx context.Context, query string, start, end int64) (model.Matrix, error) {
 	if err := c.turns.Acquire(ctx, 1); err != nil {

@@ -21,6 +21,8 @@ const (
 	// piece is the most seconds, and namesAtOnce the most pods or owners, in one query.
 	piece       = 24 * 3600
 	namesAtOnce = 50
+	// maxHalvings leaves a piece of 45 minutes, which is whole steps and more than the overlap.
+	maxHalvings = 5
 	// overlap is read again, for samples that reached Prometheus late.
 	overlap = 2 * step
 )
@@ -39,9 +41,9 @@ type Target struct {
 // Sink takes a sample at a Unix time.
 type Sink func(pod, container string, r sizing.Resource, unix int64, amount float64)
 
-// Aim points a cursor at a target, and rewinds it if the question has changed. While nothing at all
+// aim points a cursor at a target, and rewinds it if the question has changed. While nothing at all
 // has been found, other pods make another question, and so does another hour.
-func (c *Client) Aim(cur *history.Cursor, t Target, now time.Time) {
+func (c *Client) aim(cur *history.Cursor, t Target, now time.Time) {
 	digest := func(v ...any) string { return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, v...))) }
 	of, tried := digest(c.cfg, t.Containers), digest(t.Pods, now.Unix()/3600)
 	if cur.Of != of || (cur.Loaded && len(cur.Answered) == 0 && cur.Tried != tried) {
@@ -49,15 +51,34 @@ func (c *Client) Aim(cur *history.Cursor, t Target, now time.Time) {
 	}
 }
 
-// ReadPiece reads the next piece, and moves the cursor only once all of it has reached the sink.
-// It reports whether the present has been reached.
-func (c *Client) ReadPiece(ctx context.Context, cur *history.Cursor, t Target, now time.Time, sink Sink) (done bool, err error) {
+// Read goes on from a cursor to the present, piece by piece. After an error it can be called again.
+func (c *Client) Read(ctx context.Context, cur *history.Cursor, t Target, now time.Time, sink Sink) error {
+	c.aim(cur, t, now)
+	for first := true; ; first = false {
+		done, err := c.readPiece(ctx, cur, t, now, sink)
+		switch {
+		case done:
+			cur.Halvings = 0
+			return nil
+		// Running out of time in a later piece says nothing about its size.
+		case tooMuch(err) && (first || ctx.Err() == nil):
+			cur.Halvings = min(cur.Halvings+1, maxHalvings)
+			return err
+		case err != nil:
+			return err
+		}
+	}
+}
+
+// readPiece moves the cursor only once all of the piece has reached the sink, and reports whether
+// the present has been reached.
+func (c *Client) readPiece(ctx context.Context, cur *history.Cursor, t Target, now time.Time, sink Sink) (done bool, err error) {
 	present := now.Unix() / step * step
 	if cur.Through >= present {
 		return true, nil
 	}
 	from := max(cur.Through-overlap, present-int64(sizing.Memory.Reach().Seconds()))
-	to := min(from+piece, present)
+	to := min(from+piece>>cur.Halvings, present)
 	pods, err := c.pods(ctx, t, from, to)
 	if err != nil {
 		return false, err

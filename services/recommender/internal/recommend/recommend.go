@@ -126,13 +126,8 @@ func (r *reconciler) readPrometheus(ctx context.Context, run *run, s *advice.Sub
 			series.Add(resource, unix, amount)
 		}
 	}
-	r.prometheus.Aim(&rec.Cursor, target, time.Now())
 	ctx, cancel := context.WithTimeout(ctx, readingTime)
 	defer cancel()
-	var done bool
-	var err error
-	for !done && err == nil {
-		done, err = r.prometheus.ReadPiece(ctx, &rec.Cursor, target, time.Now(), add)
-	}
+	err := r.prometheus.Read(ctx, &rec.Cursor, target, time.Now(), add)
 	return reading{asked: true, whole: rec.Cursor.Loaded, err: err}
 }
