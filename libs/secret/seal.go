@@ -59,8 +59,17 @@ type content struct {
 	Values map[string][]byte `json:"values"`
 }
 
+// isKey must pass before nkeys is given a public key, since it panics on one that is too long.
+func isKey(id string) bool { return len(id) == 56 && nkeys.IsValidPublicCurveKey(id) }
+
+// wellFormed is false for a Secret that was published in the clear, whose fields may be its values.
+func (s Sealed) wellFormed() bool { return isKey(s.Key) && isKey(s.Sender) }
+
 // Seal seals the values of one Secret to a key's ID.
 func Seal(to string, key api.Key, values Values) (Sealed, error) {
+	if !isKey(to) {
+		return Sealed{}, fmt.Errorf("%s cannot be sealed to something that is not a public curve key", key)
+	}
 	size := 0
 	for name, value := range values {
 		size += len(name) + len(value)
@@ -85,8 +94,11 @@ func Seal(to string, key api.Key, values Values) (Sealed, error) {
 
 // Open returns the values, if they were sealed as this Secret and to a key on the ring.
 func (k *Keyring) Open(key api.Key, s Sealed) (Values, error) {
+	if !s.wellFormed() {
+		return nil, fmt.Errorf("%s is damaged, or was not sealed; apply it again", key)
+	}
 	if !k.Has(s.Key) {
-		return nil, fmt.Errorf("%s is sealed to the key %.60s, which is not on this keyring; add that key, or apply the Secret again", key, s.Key)
+		return nil, fmt.Errorf("%s is sealed to the key %s, which is not on this keyring; add that key, or apply the Secret again", key, s.Key)
 	}
 	var c content
 	plain, err := k.pairs[slices.Index(k.ids, s.Key)].Open(s.Box, s.Sender)
@@ -156,7 +168,7 @@ func Parse(e bus.Entry) (m Message, err error) {
 	if e.Header.Get(bus.OpHeader) != erase {
 		m.Seq = e.Seq
 	}
-	if json.Unmarshal(e.Data, &m.Sealed) != nil {
+	if json.Unmarshal(e.Data, &m.Sealed) != nil || !m.Sealed.wellFormed() {
 		m.Sealed = Sealed{}
 	}
 	return m, nil
