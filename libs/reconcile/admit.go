@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -13,7 +14,11 @@ import (
 	"keelson.dev/keelson/libs/bus"
 )
 
-const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
+const (
+	lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
+	// maxHeaders is JetStream's limit on the headers of a message, where a record lists what it uses.
+	maxHeaders = 1 << 16
+)
 
 // pending is an intent that the object's record does not cover yet.
 type pending struct {
@@ -30,8 +35,28 @@ func parsePending(in bus.Intent, maxPayload int64) *pending {
 	if size := int64(len(in.Data)); p.err == nil && size > maxPayload/2 && maxPayload > 0 {
 		p.err = fmt.Errorf("the intent has %d bytes, which is more than half of the NATS server's max_payload; raise that setting to 8MB", size)
 	}
+	// A small JSON manifest always fits, and is spared being encoded once more.
+	if p.err == nil && (in.Protobuf || len(in.Data) > maxHeaders/4) {
+		p.err = checkStorable(in.Key, p.object, maxPayload)
+	}
 	p.Data = nil
 	return p
+}
+
+// checkStorable refuses an object that, once accepted, would make every write of its record fail.
+func checkStorable(key api.Key, obj api.Object, maxPayload int64) error {
+	// stamped is room for what an intent may leave out of its manifest.
+	const stamped = 1024
+	msg, err := (&bus.Record{Key: key, Object: obj}).Msg()
+	switch {
+	case err != nil:
+		return fmt.Errorf("the manifest cannot be stored: %w", err)
+	case maxPayload > 0 && int64(len(msg.Data)) > maxPayload/2+stamped:
+		return fmt.Errorf("the manifest has %d bytes as JSON, which is more than half of the NATS server's max_payload", len(msg.Data))
+	case msg.Size()-len(msg.Data) > maxHeaders/2:
+		return fmt.Errorf("the manifest refers to %d Secrets and Providers, which are too many for one object", len(msg.Header[bus.UsesHeader]))
+	}
+	return nil
 }
 
 // storedAt is by the server's clock, and not by a header that a producer could set.
@@ -88,7 +113,8 @@ func (d *draft) admit(in *pending) {
 		}
 		generation := meta.GetGeneration()
 		if in.Origin == bus.Bridge && d.Origin == bus.Bridge {
-			generation, meta.Uid = given.GetGeneration(), given.GetUid()
+			// Nothing of an invalid manifest has been checked, and the rejection must be storable.
+			generation, meta.Uid = given.GetGeneration(), fmt.Sprintf("%.128s", strings.ToValidUTF8(given.GetUid(), "?"))
 			d.conditions.remove(api.Orphaned)
 		}
 		d.conditions.set(api.Accepted, false, api.ReasonInvalid, in.err.Error(), generation)

@@ -47,8 +47,15 @@ type object struct {
 
 func (c *controller) intentArrived(e bus.Entry) {
 	in, err := bus.ParseIntent(e)
-	// An intent that has been read stays pending even if its stream is lost.
-	if err != nil || e.Gone() {
+	if err != nil {
+		return
+	}
+	// An intent that has been read stays pending even if its stream is lost, unless its object can
+	// have been made, deleted and collected while this replica was away.
+	if e.Gone() {
+		if e.Blind >= c.rt.Retention/2 {
+			c.dropPending(in.Key, e.Subject)
+		}
 		return
 	}
 	if rec := c.records.get(in.Key); rec != nil && rec.Intent.Covers(in.Position) {
@@ -68,6 +75,21 @@ func (c *controller) intentArrived(e bus.Entry) {
 			}
 			c.enqueue(in.Key, o, priority)
 		}
+	}
+}
+
+func (c *controller) dropPending(key api.Key, subject string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	o := c.objects[key]
+	if o == nil {
+		return
+	}
+	// A run may be reading the list.
+	o.pending = slices.DeleteFunc(slices.Clone(o.pending), func(p *pending) bool { return p.Msg().Subject == subject })
+	if c.settle(key, o); !o.running {
+		c.enqueue(key, o, queue.Normal)
+		c.forgetIfEmpty(key, o)
 	}
 }
 
