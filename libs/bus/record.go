@@ -2,10 +2,12 @@ package bus
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -102,15 +104,53 @@ func ParseRecord(e Entry) (*Record, error) {
 	return r, nil
 }
 
-// Users returns the objects whose spec or status refers to an object.
+// Users returns the objects whose spec or status refers to an object. For one whose record has been
+// lost with its stream and is not back yet, it goes by the intents.
 func (c *Conn) Users(ctx context.Context, of api.Key) ([]api.Key, error) {
-	users := map[api.Key]bool{}
+	users, recorded := map[api.Key]bool{}, map[api.Key]bool{}
 	src := Source{Stream: State, Filter: StateSpace.Filter(of.Sibling("", "")), HeadersOnly: true}
 	err := c.Scan(ctx, src, func(e Entry) error {
-		if _, key, err := ParseSubject(e.Subject); err == nil && slices.Contains(e.Header.Values(UsesHeader), of.Kind+"/"+of.Name) {
-			users[key] = true
+		if _, key, err := ParseSubject(e.Subject); err == nil {
+			if recorded[key] = true; slices.Contains(e.Header.Values(UsesHeader), of.Kind+"/"+of.Name) {
+				users[key] = true
+			}
 		}
 		return nil
 	})
+	if err == nil && len(users) == 0 {
+		err = c.addLostUsers(ctx, of, recorded, users)
+	}
 	return slices.SortedFunc(maps.Keys(users), api.Key.Compare), err
+}
+
+// rewriteTime is ample for running services to write lost records again.
+const rewriteTime = 30 * time.Second
+
+// addLostUsers reads only the intents that are older than the records' stream, which are mostly none.
+func (c *Conn) addLostUsers(ctx context.Context, of api.Key, recorded, users map[api.Key]bool) error {
+	created, err := c.Created(ctx, State)
+	if err != nil {
+		return err
+	}
+	enough := errors.New("the rest is younger")
+	err = c.Scan(ctx, Source{Stream: Intents, Filter: AnyIntentSpace.Filter(of.Sibling("", "")), History: true}, func(e Entry) error {
+		if e.Time.After(created) {
+			return enough
+		}
+		switch in, err := ParseIntent(e); {
+		case err != nil || recorded[in.Key]:
+		case in.Op == Apply:
+			if obj, err := in.Object(); err == nil && slices.Contains(api.References(in.Key, obj), of) {
+				users[in.Key] = true
+			}
+		case (in.Op == Delete || in.Op == Abandon) && time.Since(created) > rewriteTime:
+			// The record of an object that had finished cleaning up is never written again.
+			delete(users, in.Key)
+		}
+		return nil
+	})
+	if errors.Is(err, enough) {
+		return nil
+	}
+	return err
 }

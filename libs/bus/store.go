@@ -150,6 +150,20 @@ func (c *Conn) Remove(ctx context.Context, s Stream, seq uint64) error {
 	})
 }
 
+// RemoveAt is Remove for a message that was read some time ago. In a stream that has been made anew
+// since then, its sequence is that of another message, which stays.
+func (c *Conn) RemoveAt(ctx context.Context, s Stream, at Position) error {
+	return c.withStream(ctx, s, func(ctx context.Context, stream jetstream.Stream) error {
+		msg, err := stream.GetMsg(ctx, at.Seq)
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
+			return nil
+		} else if err != nil || msg.Time.UnixNano() != at.Time {
+			return err
+		}
+		return stream.DeleteMsg(ctx, at.Seq)
+	})
+}
+
 // Subjects returns the subjects that match a filter, with the number of messages on each.
 func (c *Conn) Subjects(ctx context.Context, s Stream, filter string) (subjects map[string]uint64, err error) {
 	err = Retry(ctx, func(ctx context.Context) error {

@@ -18,10 +18,12 @@ type Stored struct {
 	ValueSeq, DeleteSeq uint64
 	// Lost says that the value vanished with its stream, and is in memory only.
 	Lost bool
+	// tombstoneLast outlives the stream, so that a deletion is not lost with it.
+	tombstoneLast bool
 }
 
 // Deleted reports whether the Secret is only being kept for those who still refer to it.
-func (s Stored) Deleted() bool { return s.DeleteSeq > s.ValueSeq }
+func (s Stored) Deleted() bool { return s.DeleteSeq > s.ValueSeq || (s.Lost && s.tombstoneLast) }
 
 // Vault is safe for concurrent use.
 type Vault struct {
@@ -52,6 +54,9 @@ func (v *Vault) note(m secret.Message, e bus.Entry) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	s := v.secrets[m.Key]
+	if !e.Gone() {
+		s.tombstoneLast = m.Tombstone && m.Seq != 0
+	}
 	switch {
 	case m.Tombstone:
 		s.DeleteSeq = m.Seq

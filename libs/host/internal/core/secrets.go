@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
+
 	"keelson.dev/keelson/libs/api"
 	"keelson.dev/keelson/libs/bus"
 	"keelson.dev/keelson/libs/secret"
@@ -25,7 +27,7 @@ func (c *core) tendSecrets(ctx context.Context) error {
 			var err error
 			switch w, waiting := waits[key]; {
 			case s.Lost:
-				_, err = c.rt.Conn.Swap(ctx, s.Sealed.Msg(key), 0)
+				err = c.writeAgain(ctx, key, s)
 			case s.Deleted() && waiting && time.Now().Before(w.next):
 				still[key] = w
 			case s.Deleted():
@@ -45,6 +47,20 @@ func (c *core) tendSecrets(ctx context.Context) error {
 		waits = still
 	}
 	return nil
+}
+
+func (c *core) writeAgain(ctx context.Context, key api.Key, s vault.Stored) error {
+	seq, err := c.rt.Conn.Swap(ctx, s.Sealed.Msg(key), 0)
+	if err != nil || !s.Deleted() {
+		return err
+	}
+	// The tombstone is for this value only, and not for one that a producer has applied since.
+	return bus.Retry(ctx, func(ctx context.Context) error {
+		tombstone := secret.Tombstone(key)
+		tombstone.Header.Set(jetstream.ExpectedLastSubjSeqSubjHeader, secret.Subject(key))
+		_, err := c.rt.Conn.Swap(ctx, tombstone, seq)
+		return err
+	})
 }
 
 func (c *core) removeIfUnused(ctx context.Context, key api.Key, s vault.Stored) error {

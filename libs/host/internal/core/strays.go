@@ -16,10 +16,10 @@ import (
 	"keelson.dev/keelson/libs/bus"
 )
 
-// strays is the messages on malformed subjects that have been seen, by sequence.
+// strays is the messages on malformed subjects that have been seen.
 type strays struct {
 	mu       sync.Mutex
-	messages map[uint64]bus.Entry
+	messages map[bus.Position]bus.Entry
 	news     chan struct{}
 }
 
@@ -30,10 +30,10 @@ func (c *core) reportStrays(ctx context.Context) error {
 	defer feeding.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	s := &strays{messages: map[uint64]bus.Entry{}, news: make(chan struct{}, 1)}
+	s := &strays{messages: map[bus.Position]bus.Entry{}, news: make(chan struct{}, 1)}
 	feed := c.rt.Conn.NewFeed(bus.FeedConfig{Source: bus.Source{Stream: bus.Intents, Filter: ">", History: true, HeadersOnly: true}, Handle: s.note})
 	feeding.Go(func() { _ = feed.Run(ctx) })
-	reported := map[uint64]bool{}
+	reported := map[bus.Position]bool{}
 	for sweep := time.After(c.rt.Retention / 4); ; {
 		select {
 		case <-ctx.Done():
@@ -46,20 +46,21 @@ func (c *core) reportStrays(ctx context.Context) error {
 			}
 		}
 		for _, e := range s.all() {
-			if !reported[e.Seq] {
+			at := bus.PositionOf(e)
+			if !reported[at] {
 				if err := c.report(ctx, e); err != nil {
 					return err
 				}
-				reported[e.Seq] = true
+				reported[at] = true
 			}
 			// What was sent as a Secret may be one, in the clear, so it is not kept at all.
 			if time.Since(e.Time) > c.rt.Retention || strings.HasPrefix(strings.ToLower(e.Subject), string(bus.IntentSpace)+".secret") {
-				// By sequence, since the subject may have wildcards in it.
-				if err := c.rt.Conn.Remove(ctx, bus.Intents, e.Seq); err != nil {
+				// By position, since the subject may have wildcards in it.
+				if err := c.rt.Conn.RemoveAt(ctx, bus.Intents, at); err != nil {
 					return err
 				}
-				s.forget(e.Seq)
-				delete(reported, e.Seq)
+				s.forget(at)
+				delete(reported, at)
 			}
 		}
 	}
@@ -71,7 +72,7 @@ func (s *strays) note(e bus.Entry) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.messages[e.Seq] = e
+	s.messages[bus.PositionOf(e)] = e
 	select {
 	case s.news <- struct{}{}:
 	default:
@@ -87,10 +88,10 @@ func (s *strays) all() (all []bus.Entry) {
 	return all
 }
 
-func (s *strays) forget(seq uint64) {
+func (s *strays) forget(at bus.Position) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.messages, seq)
+	delete(s.messages, at)
 }
 
 var strayKind = api.KindFor[*v1alpha1.StrayIntent]
