@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"keelson.dev/keelson/libs/api"
@@ -16,8 +17,8 @@ import (
 	"keelson.dev/keelson/libs/shard"
 )
 
-// Restore loads a backup. It changes nothing unless the file is whole, every secret in it can be
-// opened, and the installation holds no objects. Running services stop meanwhile. If it is
+// Restore loads a backup. It changes nothing unless the file is whole, the key for its secrets is
+// at hand, and the installation holds no objects. Running services stop meanwhile. If it is
 // interrupted they stay stopped, and it can be run again.
 func Restore(ctx context.Context, c *client.Client, opts Options) (Summary, error) {
 	sealedTo := map[string]bool{}
@@ -35,11 +36,13 @@ func Restore(ctx context.Context, c *client.Client, opts Options) (Summary, erro
 		return summary, err
 	}
 	var before bus.Installation
+	var strange []string
 	inst, err := c.Conn.UpdateInstallation(ctx, func(inst *bus.Installation) error {
 		if before = *inst; inst.SealKey == "" && keys != nil {
 			inst.SealKey = keys.Current()
 		}
-		if err := checkKeys(sealedTo, inst.SealKey, keys, len(h.Keys) > 0); err != nil || inst.Restoring {
+		var err error
+		if strange, err = checkKeys(h, sealedTo, inst.SealKey, keys); err != nil || inst.Restoring {
 			return err
 		}
 		inst.ID, inst.Restoring = cmp.Or(inst.ID, h.Installation.ID), true
@@ -64,6 +67,10 @@ func Restore(ctx context.Context, c *client.Client, opts Options) (Summary, erro
 		}
 		summary.Note = "Start the services with the keyring " + opts.SealKeys + "."
 	}
+	if len(strange) > 0 {
+		summary.Note = strings.TrimSpace(fmt.Sprintf("%s Secrets that are sealed to a key which is not the installation's, such as %s, "+
+			"were restored as they are; add that key to the keyring, or apply them again.", summary.Note, strange[0]))
+	}
 	l := &loader{conn: c.Conn, keys: keys, sealKey: inst.SealKey, intents: map[api.Key][]move{}}
 	if err := l.load(ctx, opts.Path); err != nil {
 		return summary, unfinished(err)
@@ -82,18 +89,19 @@ func unfinished(err error) error {
 	return fmt.Errorf("%w\nthe restore has not finished, and the services wait until it has; run it again", err)
 }
 
-func checkKeys(sealedTo map[string]bool, current string, keys *secret.Keyring, carried bool) error {
-	for _, id := range slices.Sorted(maps.Keys(sealedTo)) {
-		if id == current || keys.Has(id) {
-			continue
-		}
-		way := "set KEELSON_SEAL_KEYS to the keyring of the installation that was backed up"
-		if carried {
-			way = "give the backup's passphrase with --passphrase-file"
-		}
-		return fmt.Errorf("the backup has secrets sealed to the key %s, which is not at hand; %s", id, way)
+// checkKeys returns the keys that are missing beside the backed-up installation's own. Any producer
+// can seal to such a key, and must not be able to keep everybody else's objects from being restored.
+func checkKeys(h head, sealedTo map[string]bool, current string, keys *secret.Keyring) (strange []string, err error) {
+	atHand := func(id string) bool { return id != "" && (id == current || keys.Has(id)) }
+	missing := slices.DeleteFunc(slices.Sorted(maps.Keys(sealedTo)), atHand)
+	if len(missing) == 0 || atHand(h.Installation.SealKey) {
+		return missing, nil
 	}
-	return nil
+	way := "set KEELSON_SEAL_KEYS to the keyring of the installation that was backed up"
+	if len(h.Keys) > 0 {
+		way = "give the backup's passphrase with --passphrase-file"
+	}
+	return nil, fmt.Errorf("the backup has secrets sealed to the key %s, which is not at hand; %s", cmp.Or(h.Installation.SealKey, missing[0]), way)
 }
 
 func checkEmpty(ctx context.Context, c *client.Client) error {

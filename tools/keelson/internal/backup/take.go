@@ -34,7 +34,10 @@ func Take(ctx context.Context, c *client.Client, opts Options) (s Summary, err e
 	if h.Installation.Restoring {
 		return s, errors.New("a restore has not finished; run it again first")
 	}
-	if info, err := os.Stat(opts.Path); err == nil && info.Size() > 0 {
+	// The rename at the end would put a file in the place of a device, a pipe or a link.
+	if info, err := os.Lstat(opts.Path); err == nil && !info.Mode().IsRegular() {
+		return s, fmt.Errorf("will not overwrite it: %s is not a regular file", opts.Path)
+	} else if err == nil && info.Size() > 0 {
 		if _, _, err := read(opts.Path, func(line) error { return io.EOF }); err != nil && !errors.Is(err, io.EOF) {
 			return s, fmt.Errorf("will not overwrite it: %w", err)
 		}
