@@ -22,6 +22,10 @@ rules:
     resources: [configs/status, configsets/status, dnsrecords/status, floatingippools/status, nodednsrecordsets/status,
       providers/status, resourcerecommends/status, schemas/status, targets/status]
     verbs: [patch]
+  # Copies of what network devices hold.
+  - apiGroups: [keelson.dev]
+    resources: [runningconfigs, unmanagedconfigs]
+    verbs: [list, watch, create, update, delete]
   # patch is for the floating IP annotations.
   - apiGroups: [""]
     resources: [nodes]

@@ -87,9 +87,14 @@ func newKind(t protoreflect.MessageType, options *v1alpha1.KindOptions, class Cl
 // Kinds returns every kind, by name.
 func Kinds() []*Kind { return kinds() }
 
-// IntentKinds returns the kinds that producers publish as intents, which are those with a CRD.
+// IntentKinds returns the kinds that producers publish as intents.
 func IntentKinds() []*Kind {
 	return slices.DeleteFunc(slices.Clone(kinds()), func(k *Kind) bool { return k.Class != Intents || k.GetReadOnly() })
+}
+
+// ShownKinds returns the read-only kinds that the bridge copies into Kubernetes.
+func ShownKinds() []*Kind {
+	return slices.DeleteFunc(slices.Clone(kinds()), func(k *Kind) bool { return !k.GetShown() })
 }
 
 // KindOf returns the kind of an object, which may be a nil pointer.

@@ -21,6 +21,7 @@ import (
 	"keelson.dev/keelson/services/bridge/internal/objects"
 	"keelson.dev/keelson/services/bridge/internal/sampler"
 	"keelson.dev/keelson/services/bridge/internal/secrets"
+	"keelson.dev/keelson/services/bridge/internal/views"
 )
 
 // Config says which cluster to bridge.
@@ -62,12 +63,15 @@ func (c *Config) setup(env *host.Env) error {
 	workloads := facts.NewWorkloads(publisher, cluster)
 	usage := &sampler.Sampler{Bus: nats, Cluster: cluster, Pods: publisher.Pods, Objects: syncer.Records.Keys}
 
+	copier := views.New(nats, cluster)
+
 	lead.fit = []*gate.Gate{bound.Bound, publisher.Nodes.Up, publisher.Pods.Up}
 	// The duties are apart so that trouble with a CRD or a Secret cannot stop a failover.
 	lead.duties = []duty{
 		{"publishing facts", publisher.Needs(), publisher.Run},
 		{"carrying objects over", syncer.Needs(), syncer.Run},
 		{"annotating nodes", annotator.Needs(), annotator.Run},
+		{"copying read-only objects", copier.Needs(), copier.Run},
 		{"publishing workloads", workloads.Needs(), workloads.Run},
 		{"sampling usage", []*gate.Gate{syncer.Records.Current}, usage.Run},
 	}

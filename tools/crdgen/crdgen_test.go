@@ -121,7 +121,7 @@ func TestTheFolderGetsEachWritableKindAndLosesOnlyStaleDefinitions(t *testing.T)
 	for _, entry := range entries {
 		got[entry.Name()] = true
 	}
-	for _, kind := range api.IntentKinds() {
+	for _, kind := range slices.Concat(api.IntentKinds(), api.ShownKinds()) {
 		want[kind.GetPlural()+".yaml"] = true
 	}
 	if !maps.Equal(got, want) {

@@ -35,7 +35,7 @@ func definitions(set *descriptorpb.FileDescriptorSet) (map[string][]byte, error)
 		for i := range file.Messages().Len() {
 			m := file.Messages().Get(i)
 			kind := proto.GetExtension(m.Options(), v1alpha1.E_Kind).(*v1alpha1.KindOptions)
-			if kind == nil || kind.GetReadOnly() {
+			if kind == nil || kind.GetReadOnly() && !kind.GetShown() {
 				continue
 			}
 			if out[kind.GetPlural()+".yaml"], err = definition(m, kind); err != nil {
@@ -62,13 +62,18 @@ func definition(m protoreflect.MessageDescriptor, kind *v1alpha1.KindOptions) ([
 	if short := kind.GetShortNames(); len(short) > 0 {
 		names["shortNames"] = short
 	}
+	// A copy is written whole, in one request.
+	subresources := object{}
+	if !kind.GetShown() {
+		subresources["status"] = object{}
+	}
 	return yaml.Marshal(object{
 		"apiVersion": "apiextensions.k8s.io/v1",
 		"kind":       "CustomResourceDefinition",
 		"metadata":   object{"name": kind.GetPlural() + "." + api.Group},
 		"spec": object{"group": api.Group, "scope": "Namespaced", "names": names, "versions": []object{{
 			"name": api.Version, "served": true, "storage": true,
-			"subresources":             object{"status": object{}},
+			"subresources":             subresources,
 			"additionalPrinterColumns": columns,
 			"schema":                   object{"openAPIV3Schema": root},
 		}}},

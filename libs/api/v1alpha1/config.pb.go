@@ -1508,15 +1508,15 @@ const file_keelson_v1alpha1_config_proto_rawDesc = "" +
 	"\x06reason\x18\x04 \x01(\tR\x06reason\x12\x18\n" +
 	"\amessage\x18\x05 \x01(\tR\amessage\x12/\n" +
 	"\x13observed_generation\x18\x06 \x01(\x05R\x12observedGeneration\x12L\n" +
-	"\x14last_transition_time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x12lastTransitionTime\"\xfa\x01\n" +
+	"\x14last_transition_time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x12lastTransitionTime\"\xfc\x01\n" +
 	"\rRunningConfig\x12\x1f\n" +
 	"\vapi_version\x18\x01 \x01(\tR\n" +
 	"apiVersion\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x128\n" +
 	"\bmetadata\x18\x03 \x01(\v2\x1c.keelson.v1alpha1.ObjectMetaR\bmetadata\x12=\n" +
-	"\x06status\x18\x05 \x01(\v2%.keelson.v1alpha1.RunningConfigStatusR\x06status:;\xc2\xf3\x187\n" +
+	"\x06status\x18\x05 \x01(\v2%.keelson.v1alpha1.RunningConfigStatusR\x06status:=\xc2\xf3\x189\n" +
 	"\tnetconfig\x12\x0erunningconfigs\"\x18\n" +
-	"\x06Leaves\x12\x0e.status.leaves0\x01\"\x82\x02\n" +
+	"\x06Leaves\x12\x0e.status.leaves0\x018\x01\"\x82\x02\n" +
 	"\x13RunningConfigStatus\x12/\n" +
 	"\x13observed_generation\x18\x01 \x01(\x05R\x12observedGeneration\x12;\n" +
 	"\n" +
@@ -1525,15 +1525,15 @@ const file_keelson_v1alpha1_config_proto_rawDesc = "" +
 	"\x05value\x18\x03 \x01(\v2\x19.keelson.v1alpha1.RawJSONR\x05value\x12\x16\n" +
 	"\x06leaves\x18\x04 \x01(\x05R\x06leaves\x12\x1c\n" +
 	"\ttruncated\x18\x05 \x01(\bR\ttruncated\x12\x16\n" +
-	"\x06report\x18\x06 \x01(\tR\x06report\"\x80\x02\n" +
+	"\x06report\x18\x06 \x01(\tR\x06report\"\x82\x02\n" +
 	"\x0fUnManagedConfig\x12\x1f\n" +
 	"\vapi_version\x18\x01 \x01(\tR\n" +
 	"apiVersion\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x128\n" +
 	"\bmetadata\x18\x03 \x01(\v2\x1c.keelson.v1alpha1.ObjectMetaR\bmetadata\x12?\n" +
-	"\x06status\x18\x05 \x01(\v2'.keelson.v1alpha1.UnManagedConfigStatusR\x06status:=\xc2\xf3\x189\n" +
+	"\x06status\x18\x05 \x01(\v2'.keelson.v1alpha1.UnManagedConfigStatusR\x06status:?\xc2\xf3\x18;\n" +
 	"\tnetconfig\x12\x10unmanagedconfigs\"\x18\n" +
-	"\x06Leaves\x12\x0e.status.leaves0\x01\"\xf8\x01\n" +
+	"\x06Leaves\x12\x0e.status.leaves0\x018\x01\"\xf8\x01\n" +
 	"\x15UnManagedConfigStatus\x12/\n" +
 	"\x13observed_generation\x18\x01 \x01(\x05R\x12observedGeneration\x12;\n" +
 	"\n" +

@@ -33,8 +33,10 @@ type KindOptions struct {
 	Columns []*Column `protobuf:"bytes,4,rep,name=columns,proto3" json:"columns,omitempty"`
 	// Other API groups whose manifests of this kind are accepted as they are.
 	PeerGroups []string `protobuf:"bytes,5,rep,name=peer_groups,json=peerGroups,proto3" json:"peer_groups,omitempty"`
-	// Keelson makes these objects itself. They have no CRD.
-	ReadOnly      bool `protobuf:"varint,6,opt,name=read_only,json=readOnly,proto3" json:"read_only,omitempty"`
+	// Keelson makes these objects itself. They have no CRD, unless they are shown.
+	ReadOnly bool `protobuf:"varint,6,opt,name=read_only,json=readOnly,proto3" json:"read_only,omitempty"`
+	// The bridge keeps a copy of each of these read-only objects in Kubernetes.
+	Shown         bool `protobuf:"varint,7,opt,name=shown,proto3" json:"shown,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -107,6 +109,13 @@ func (x *KindOptions) GetPeerGroups() []string {
 func (x *KindOptions) GetReadOnly() bool {
 	if x != nil {
 		return x.ReadOnly
+	}
+	return false
+}
+
+func (x *KindOptions) GetShown() bool {
+	if x != nil {
+		return x.Shown
 	}
 	return false
 }
@@ -215,7 +224,7 @@ var File_keelson_v1alpha1_options_proto protoreflect.FileDescriptor
 
 const file_keelson_v1alpha1_options_proto_rawDesc = "" +
 	"\n" +
-	"\x1ekeelson/v1alpha1/options.proto\x12\x10keelson.v1alpha1\x1a google/protobuf/descriptor.proto\"\xd2\x01\n" +
+	"\x1ekeelson/v1alpha1/options.proto\x12\x10keelson.v1alpha1\x1a google/protobuf/descriptor.proto\"\xe8\x01\n" +
 	"\vKindOptions\x12\x18\n" +
 	"\aservice\x18\x01 \x01(\tR\aservice\x12\x16\n" +
 	"\x06plural\x18\x02 \x01(\tR\x06plural\x12\x1f\n" +
@@ -224,7 +233,8 @@ const file_keelson_v1alpha1_options_proto_rawDesc = "" +
 	"\acolumns\x18\x04 \x03(\v2\x18.keelson.v1alpha1.ColumnR\acolumns\x12\x1f\n" +
 	"\vpeer_groups\x18\x05 \x03(\tR\n" +
 	"peerGroups\x12\x1b\n" +
-	"\tread_only\x18\x06 \x01(\bR\breadOnly\"D\n" +
+	"\tread_only\x18\x06 \x01(\bR\breadOnly\x12\x14\n" +
+	"\x05shown\x18\a \x01(\bR\x05shown\"D\n" +
 	"\x06Column\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12\x12\n" +

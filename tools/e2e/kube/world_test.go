@@ -96,7 +96,7 @@ func startKeelson(ctx context.Context) (err error) {
 	}
 	world.client, world.stops = client.New(conn), append(world.stops, conn.Close)
 	env := append(world.nats.Env(), "DIGITALOCEAN_ACCESS_TOKEN=simulated", "DIGITALOCEAN_API_URL="+api.URL)
-	for _, name := range []string{"ipam", "dns"} {
+	for _, name := range []string{"ipam", "dns", "netconfig"} {
 		s, err := peer.StartService(world.dir, name, env, "keelson-"+name, "--default-account-tenants", "*/*")
 		if err != nil {
 			return err

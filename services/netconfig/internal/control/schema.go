@@ -34,7 +34,10 @@ type recipe struct {
 func (c *control) loadSchema(ctx context.Context, run *schemaRun) error {
 	spec, status, generation := run.Object.GetSpec(), run.Object.GetStatus(), run.Object.GetMetadata().GetGeneration()
 	if status.GetLoadedGeneration() == generation {
-		return nil
+		// Files that were lost with their stream are fetched again.
+		if _, err := c.shelf(run.Key()).Get(ctx, status.GetDigest()); !errors.Is(err, bulk.ErrMissing) {
+			return err
+		}
 	}
 	r := recipe{Archive: spec.GetPushed()}
 	if r.Archive == "" {

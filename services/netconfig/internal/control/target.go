@@ -118,7 +118,7 @@ func (c *control) releaseTarget(ctx context.Context, run *targetRun) error {
 	defer s.Unlock()
 	s.Close()
 	s.views = views{}
-	return errors.Join(removeViews(ctx, c.rt.Conn, run.Key()), c.shelf(run.Key()).Clear(ctx))
+	return errors.Join(removeViews(ctx, c.rt, run), c.shelf(run.Key()).Clear(ctx))
 }
 
 // whyNotConnected is the error of a Config whose device has no session here.

@@ -77,7 +77,7 @@ func publish(ctx context.Context, rt *reconcile.Runtime, run *targetRun, report 
 	}
 	// The RunningConfig goes last, since its digest says that both are up to date.
 	for _, view := range []api.Object{unmanaged, running} {
-		if err := store(ctx, rt, run, view); err != nil {
+		if err := store(ctx, rt, run, view, false); err != nil {
 			return err
 		}
 	}
@@ -104,33 +104,32 @@ func viewsOf(report netreport.Report, digest string) (*v1alpha1.RunningConfig, *
 	return &v1alpha1.RunningConfig{Status: running}, &v1alpha1.UnManagedConfig{Status: unmanaged}
 }
 
-func store(ctx context.Context, rt *reconcile.Runtime, run *targetRun, view api.Object) error {
+func store(ctx context.Context, rt *reconcile.Runtime, run *targetRun, view api.Object, deleted bool) error {
 	api.Stamp(view)
 	key, meta, created := run.Key().Sibling(api.KindOf(view).Token, run.Key().Name), view.GetMetadata(), timestamppb.New(run.Created().Truncate(time.Second))
 	meta.Name, meta.Namespace, meta.Generation, meta.CreationTimestamp = key.Name, key.Namespace, 1, created
-	api.SetConditions(view, 1, []*v1alpha1.Condition{{Type: api.Ready, Status: api.True, Reason: api.ReasonReconciled, ObservedGeneration: 1, LastTransitionTime: created}})
-	msg, err := (&bus.Record{Key: key, Object: view, Origin: bus.Direct, Writer: rt.Replica}).Msg()
+	ready := &v1alpha1.Condition{Type: api.Ready, Status: api.True, Reason: api.ReasonReconciled, ObservedGeneration: 1, LastTransitionTime: created}
+	if deleted {
+		ready.Status, ready.Reason, ready.Message = api.False, api.ReasonDeleted, api.NothingLeft
+	}
+	api.SetConditions(view, 1, []*v1alpha1.Condition{ready})
+	msg, err := (&bus.Record{Key: key, Object: view, Origin: bus.Direct, Writer: rt.Replica, Deleted: deleted}).Msg()
 	if err != nil {
 		return err
 	}
 	msg.Header.Set(bus.InstallationHeader, rt.Installation)
 	last, err := rt.Conn.Last(ctx, bus.State, msg.Subject)
-	if err == nil && string(last.Data) != string(msg.Data) {
+	if err == nil && string(last.Data) != string(msg.Data) && (!deleted || !last.Gone()) {
 		_, err = rt.Conn.Swap(ctx, msg, last.Seq)
 	}
 	return err
 }
 
-func removeViews(ctx context.Context, conn *bus.Conn, target api.Key) error {
-	errs := netreport.Shelf(conn, target).Clear(ctx)
-	for _, kind := range []string{"runningconfig", "unmanagedconfig"} {
-		for stream, space := range map[bus.Stream]bus.Space{bus.State: bus.StateSpace, bus.Status: bus.StatusSpace} {
-			last, err := conn.Last(ctx, stream, space.Subject(target.Sibling(kind, target.Name)))
-			if err == nil && !last.Gone() {
-				err = conn.Purge(ctx, stream, last.Subject, last.Seq)
-			}
-			errs = errors.Join(errs, err)
-		}
+// removeViews leaves a small last record of each, which tells every watcher at once.
+func removeViews(ctx context.Context, rt *reconcile.Runtime, run *targetRun) error {
+	errs := netreport.Shelf(rt.Conn, run.Key()).Clear(ctx)
+	for _, view := range []api.Object{&v1alpha1.RunningConfig{}, &v1alpha1.UnManagedConfig{}} {
+		errs = errors.Join(errs, store(ctx, rt, run, view, true))
 	}
 	return errs
 }
