@@ -28,7 +28,7 @@ type Workload interface {
 
 // Workloads returns the workloads of one trial.
 func Workloads(seed uint64) []Workload {
-	all := []Workload{&Pools{}, &Records{}}
+	all := []Workload{&Pools{}, &Records{}, &Devices{}}
 	// An API server takes as long to start as the rest takes to run.
 	if seed%10 == 0 {
 		all = append(all, &Resources{})

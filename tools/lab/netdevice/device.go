@@ -45,6 +45,8 @@ type Hooks struct {
 	BeforeSet func(*pb.SetRequest) error
 	// CutsOff says whether a request makes the device unreachable until it has rolled back.
 	CutsOff func(*pb.SetRequest) bool
+	// Call is told of each Get and Set before it is served, even if its client goes away meanwhile.
+	Call func()
 	// NoConfirm refuses the commit-confirmed extension.
 	NoConfirm bool
 }
@@ -141,6 +143,12 @@ func (d *Device) Unconfirmed() (waiting bool) {
 	return waiting
 }
 
+func (d *Device) called() {
+	if d.hooks.Call != nil {
+		d.hooks.Call()
+	}
+}
+
 // admit is called with the device locked.
 func (d *Device) admit(ctx context.Context) error {
 	if d.commit != nil && d.commit.cutOff {
@@ -164,6 +172,7 @@ func (d *Device) Capabilities(ctx context.Context, _ *pb.CapabilityRequest) (*pb
 func (d *Device) Get(ctx context.Context, req *pb.GetRequest) (*pb.GetResponse, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	d.called()
 	if err := d.admit(ctx); err != nil {
 		return nil, err
 	}
@@ -190,6 +199,7 @@ func (d *Device) Subscribe(stream pb.GNMI_SubscribeServer) (err error) {
 func (d *Device) Set(ctx context.Context, req *pb.SetRequest) (*pb.SetResponse, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	d.called()
 	var asked *ext.Commit
 	for _, e := range req.GetExtension() {
 		asked = e.GetCommit()
