@@ -20,6 +20,8 @@ const (
 	finalizer = api.Group + "/cleanup"
 	// abandon is the annotation that makes a deletion leave alone what the object holds.
 	abandon = api.Group + "/abandon"
+	// headerRoom is more than the headers of an intent take of max_payload.
+	headerRoom = 1024
 )
 
 // state is all that is known of one key. The resource and the record may be nil.
@@ -28,6 +30,8 @@ type state struct {
 	resource *resource
 	last     intent
 	record   *Record
+	// maxPayload is that of the NATS server, and 0 while it is not known.
+	maxPayload int64
 }
 
 // step is the next thing to do for a key. It has one patch at most, and its outcome wakes the key again.
@@ -57,6 +61,9 @@ func (s state) decide(now time.Time) step {
 			`to take it over, add the annotation %s: "true"`, s.key, s.record.origin, kube.TakeOver))
 	}
 	if in := s.resource.apply(s.key); !s.said(in) {
+		if size := int64(len(in.Data)); s.maxPayload > 0 && size+headerRoom > s.maxPayload {
+			return s.tooLarge(now, size)
+		}
 		// After a tombstone the patch is made even if it changes nothing: it fails if the cache is
 		// behind, which would otherwise bring a deleted object back.
 		return step{finalize: !s.resource.finalized() || s.last.op == bus.Delete || s.last.op == bus.Abandon, intent: in}
@@ -70,6 +77,15 @@ func (s state) decide(now time.Time) step {
 		}
 	}
 	return s.report()
+}
+
+// tooLarge answers in the place of the service, which the intent cannot reach.
+func (s state) tooLarge(now time.Time, size int64) step {
+	if s.own() && !s.resource.finalized() {
+		return step{finalize: true}
+	}
+	return s.reject(now, api.ReasonInvalid, fmt.Sprintf("the intent has %d bytes, which do not fit in the NATS server's max_payload of %d; "+
+		"raise that setting to 8MB", size, s.maxPayload))
 }
 
 // foreign reports whether the object is in force for another origin.
@@ -154,7 +170,12 @@ func (s state) reject(now time.Time, reason, message string) step {
 			Type: typ, Status: api.False, Reason: reason, Message: message, ObservedGeneration: generation, LastTransitionTime: since,
 		})
 	}
-	obj := api.KindByToken(s.key.Kind).New()
+	kind := api.KindByToken(s.key.Kind)
+	obj := kind.New()
+	if s.own() {
+		// The last accepted spec stays in force, and the status goes on showing what it holds.
+		obj, _ = kind.Unmarshal(fmt.Appendf(nil, `{"status":%s}`, s.record.status))
+	}
 	api.SetConditions(obj, generation, conditions)
 	status, _ := api.Marshal(api.StatusOf(obj)) // Its text is valid, since it is ours or has been read as JSON.
 	return s.write(status, conditions[0])

@@ -173,7 +173,7 @@ func TestDecide(t *testing.T) {
 		"gone":                        {nil, tombstone, rec(buried("")), ""},
 		"a direct object":             {nil, theirs, rec(direct), ""},
 	} {
-		if got := (state{key, c.resource, c.last, c.record}).decide(today).String(); got != c.want {
+		if got := (state{key: key, resource: c.resource, last: c.last, record: c.record}).decide(today).String(); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}
@@ -184,6 +184,27 @@ func TestARejectionIsWrittenOnce(t *testing.T) {
 	s.resource = resourceWith(t, "", string(s.decide(today).status))
 	if got := s.decide(today.Add(time.Hour)).String(); got != "" || s.resource.ready.GetReason() != api.ReasonNotOwner {
 		t.Errorf("got %q after %v", got, s.resource.ready)
+	}
+}
+
+func TestAResourceThatNATSCannotCarrySaysSo(t *testing.T) {
+	large := `,"annotations":{"a":"` + strings.Repeat("a", 4096) + `"}`
+	record := recordWith(t)
+	record.status = []byte(`{"published":{"name":"www"}}`)
+	s := state{key: key.Sibling("dnsrecord", "cloud"), resource: resourceWith(t, held+large, "null"), record: record, maxPayload: 4096}
+	next := s.decide(today)
+	if status := string(next.status); next.String() != "status, Invalid warning=true" || !strings.Contains(status, "max_payload") || !strings.Contains(status, "www") {
+		t.Errorf("got %q with the status %s", next, status)
+	}
+	for want, s := range map[string]state{
+		"status, Invalid warning=true": {key: key, resource: resourceWith(t, large, "null"), maxPayload: 4096},
+		"finalize":                     {key: key, resource: resourceWith(t, large, "null"), record: record, maxPayload: 4096},
+		"delete":                       {key: key, resource: resourceWith(t, held+deleted+large, "null"), record: record, maxPayload: 4096},
+		"finalize, apply":              {key: key, resource: resourceWith(t, large, "null"), maxPayload: 8192},
+	} {
+		if got := s.decide(today).String(); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
 	}
 }
 

@@ -118,7 +118,7 @@ func (s *Syncer) keys() []api.Key {
 }
 
 func (s *Syncer) observe(key api.Key) state {
-	st := state{key: key, last: s.intents.Get(key), record: s.Records.Get(key)}
+	st := state{key: key, last: s.intents.Get(key), record: s.Records.Get(key), maxPayload: s.bus.Conn.NC.MaxPayload()}
 	if cache := s.resources[key.Kind]; cache != nil {
 		st.resource = cache.Get(key)
 	}
