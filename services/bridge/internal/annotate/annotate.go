@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -17,6 +18,7 @@ import (
 	"keelson.dev/keelson/services/bridge/internal/kube"
 	"keelson.dev/keelson/services/bridge/internal/mirror"
 	"keelson.dev/keelson/services/bridge/internal/objects"
+	"keelson.dev/keelson/services/bridge/internal/table"
 	"keelson.dev/keelson/services/bridge/internal/work"
 )
 
@@ -24,6 +26,9 @@ const (
 	floatingIP = api.Group + "/floating-ip"
 	flipopIP   = "flipop.digitalocean.com/ipv4-reserved-ip"
 	writers    = 4
+	// lostFor is how long a pool counts after its record has vanished. A pool that is deleted says so
+	// in its last record, so this one was lost with its stream, and is about to be written again.
+	lostFor = 10 * time.Minute
 )
 
 // Annotator follows the pools of one cluster, whatever their origin.
@@ -31,6 +36,7 @@ type Annotator struct {
 	client  *kube.Client
 	nodes   *kube.Cache[*facts.Fact]
 	records *mirror.Mirror[*objects.Record]
+	pools   *table.Table[*objects.Record]
 	log     *zap.Logger
 
 	mu sync.Mutex
@@ -40,8 +46,8 @@ type Annotator struct {
 
 // New must be called before the mirror runs.
 func New(client *kube.Client, nodes *kube.Cache[*facts.Fact], records *mirror.Mirror[*objects.Record], log *zap.Logger) *Annotator {
-	a := &Annotator{client: client, nodes: nodes, records: records, log: log, active: map[string]map[string]int{}}
-	records.Listen(func(_ api.Key, old, now *objects.Record) {
+	a := &Annotator{client: client, nodes: nodes, records: records, pools: records.Lingering(lostFor), log: log, active: map[string]map[string]int{}}
+	a.pools.Listen(func(_ api.Key, old, now *objects.Record) {
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		a.count(now, 1)
@@ -72,7 +78,7 @@ func (a *Annotator) Run(ctx context.Context) error {
 	queue := work.NewQueue(a.log, work.Patient)
 	defer queue.Stop()
 	defer a.nodes.Notify(queue.Add)()
-	defer a.records.Listen(func(pool api.Key, old, now *objects.Record) {
+	defer a.pools.Listen(func(pool api.Key, old, now *objects.Record) {
 		for _, version := range []*objects.Record{old, now} {
 			for _, node := range version.FloatingIPs() {
 				queue.Add(api.Key{Kind: a.nodes.Kind.Token, Cluster: pool.Cluster, Name: node})

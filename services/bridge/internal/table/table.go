@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"keelson.dev/keelson/libs/api"
 )
@@ -70,6 +71,33 @@ func (t *Table[V]) Listen(tell func(key api.Key, old, now V)) (stop func()) {
 // Notify is Listen for those who need only the key.
 func (t *Table[V]) Notify(tell func(api.Key)) (stop func()) {
 	return t.Listen(func(key api.Key, _, _ V) { tell(key) })
+}
+
+// Lingering returns a copy of a table that is still empty. A key that goes from the table stays in
+// the copy for a time, in case it comes back.
+func (t *Table[V]) Lingering(d time.Duration) *Table[V] {
+	var none V
+	var writing sync.Mutex
+	kept, timers := New[V](), map[api.Key]*time.Timer{}
+	t.Listen(func(key api.Key, _, now V) {
+		writing.Lock()
+		defer writing.Unlock()
+		if delete(timers, key); now != none {
+			kept.Set(key, now)
+			return
+		}
+		var timer *time.Timer
+		timer = time.AfterFunc(d, func() {
+			writing.Lock()
+			defer writing.Unlock()
+			if timers[key] == timer {
+				delete(timers, key)
+				kept.Set(key, none)
+			}
+		})
+		timers[key] = timer
+	})
+	return kept
 }
 
 // Union returns each key of the lists once.
