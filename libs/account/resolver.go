@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"keelson.dev/keelson/libs/api"
 	"keelson.dev/keelson/libs/api/v1alpha1"
@@ -36,14 +37,24 @@ type Resolver struct {
 	mu sync.Mutex
 	// announced has the Providers whose last intent is not a tombstone.
 	announced map[api.Key]bool
-	clients   map[string]*http.Client
+	clients   map[string]usedClient
+	swept     time.Time
 }
+
+type usedClient struct {
+	*http.Client
+	at time.Time
+}
+
+// clientLife is how long the client of credentials that nobody resolves any more is kept. What it
+// has spent is in NATS, so a new one loses nothing.
+const clientLife = time.Hour
 
 // Watch declares the mirrors from which accounts are resolved.
 func Watch(rt *reconcile.Runtime, policy Policy, secrets *vault.Vault) *Resolver {
 	res := &Resolver{
 		policy: policy, conn: rt.Conn, providers: reconcile.Watch[*v1alpha1.Provider](rt), secrets: secrets,
-		announced: map[api.Key]bool{}, clients: map[string]*http.Client{},
+		announced: map[api.Key]bool{}, clients: map[string]usedClient{},
 	}
 	rt.Feed(bus.FeedConfig{
 		Source: bus.Source{Stream: bus.Intents, Filter: bus.IntentSpace.Filter(api.Key{Kind: providerKind}), HeadersOnly: true},
@@ -143,9 +154,14 @@ func (res *Resolver) withClient(a Account) Account {
 	id := a.ID()
 	res.mu.Lock()
 	defer res.mu.Unlock()
-	if res.clients[id] == nil {
-		res.clients[id] = newClient(res.conn, a, res.policy.Limits)
+	now := time.Now()
+	if a.HTTP = res.clients[id].Client; a.HTTP == nil {
+		a.HTTP = newClient(res.conn, a, res.policy.Limits)
 	}
-	a.HTTP = res.clients[id]
+	res.clients[id] = usedClient{a.HTTP, now}
+	if now.Sub(res.swept) > clientLife {
+		res.swept = now
+		maps.DeleteFunc(res.clients, func(_ string, c usedClient) bool { return now.Sub(c.at) > clientLife })
+	}
 	return a
 }
