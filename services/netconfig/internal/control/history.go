@@ -25,7 +25,7 @@ func forgetClearText(rt *reconcile.Runtime, kind string) {
 			Handle: func(e bus.Entry) {
 				if rec := refusedForClearText(e); rec != nil {
 					removals.Go(func() {
-						err := bus.Retry(ctx, func(ctx context.Context) error { return rt.Conn.Remove(ctx, bus.Intents, rec.Intent.Seq) })
+						err := bus.Retry(ctx, func(ctx context.Context) error { return rt.Conn.RemoveAt(ctx, bus.Intents, rec.Intent) })
 						if err != nil && ctx.Err() == nil {
 							rt.Log.Warn("a secret in clear text is still in the history", zap.Stringer("object", rec.Key), zap.Error(err))
 						}
