@@ -52,7 +52,9 @@ func Validate(key Key, obj Object) error {
 	faults := checkIdentity(key, obj.GetMetadata())
 	// The case is mended on the way, so this goes before the schema's rules.
 	walk(obj.ProtoReflect(), nil, func(m protoreflect.Message, path []string) {
-		mendCase(m)
+		if f := mendCase(m); f != nil && KindOf(obj).Class == Facts {
+			faults.add(slices.Concat(path, []string{f.JSONName()}), "%s", notOneOf(f, m.Get(f).String()))
+		}
 		if len(m.GetUnknown()) > 0 && KindOf(obj).Class == Intents {
 			faults.add(slices.Clone(path), "has fields that this version of Keelson does not know")
 		}
@@ -62,7 +64,7 @@ func Validate(key Key, obj Object) error {
 			}
 		}
 	})
-	// Facts and Secrets have no schema rules.
+	// Facts have no schema rules but their enumerations, which may be left out.
 	if KindOf(obj).Class == Intents {
 		faults = append(faults, checkSchema(obj)...)
 	}
@@ -97,8 +99,7 @@ func checkSchema(obj Object) (faults Invalid) {
 	for _, v := range broken.Violations {
 		cause := strings.TrimPrefix(v.Proto.GetMessage(), "value ")
 		if v.Proto.GetRuleId() == "string.in" {
-			got, allowed := v.FieldValue.String(), Rules(v.FieldDescriptor).GetString().GetIn()
-			cause = fmt.Sprintf("%.100q is not one of %s%s", got, strings.Join(allowed, ", "), DidYouMean(got, allowed))
+			cause = notOneOf(v.FieldDescriptor, v.FieldValue.String())
 		}
 		faults.add(jsonPath(obj.ProtoReflect().Descriptor(), v.Proto.GetField()), "%s", cause)
 	}
@@ -118,13 +119,23 @@ func jsonPath(m protoreflect.MessageDescriptor, path *validate.FieldPath) (steps
 	return steps
 }
 
-func mendCase(m protoreflect.Message) {
+func notOneOf(f protoreflect.FieldDescriptor, got string) string {
+	allowed := Rules(f).GetString().GetIn()
+	return fmt.Sprintf("%.100q is not one of %s%s", got, strings.Join(allowed, ", "), DidYouMean(got, allowed))
+}
+
+// mendCase returns an enumerated field whose value is none of its own in any case, or nil.
+func mendCase(m protoreflect.Message) (wrong protoreflect.FieldDescriptor) {
 	for _, f := range fieldsOf(m.Descriptor()).enumerated {
-		got := m.Get(f).String()
-		for _, allowed := range Rules(f).GetString().GetIn() {
-			if got != allowed && strings.EqualFold(got, allowed) {
-				m.Set(f, protoreflect.ValueOfString(allowed))
-			}
+		got, allowed := m.Get(f).String(), Rules(f).GetString().GetIn()
+		if i := slices.IndexFunc(allowed, func(value string) bool { return strings.EqualFold(got, value) }); i >= 0 {
+			m.Set(f, protoreflect.ValueOfString(allowed[i]))
+		} else if got != "" {
+			wrong = f
 		}
 	}
+	if c, ok := m.Interface().(*v1alpha1.Condition); ok && strings.EqualFold(c.GetType(), Ready) {
+		c.Type = Ready
+	}
+	return wrong
 }

@@ -28,7 +28,7 @@ func splitYAML(file string, text []byte) ([]Document, error) {
 		if err := dec.Decode(&root); errors.Is(err, io.EOF) {
 			return docs, nil
 		} else if err != nil {
-			return nil, fmt.Errorf("%s: %s", file, strings.TrimPrefix(err.Error(), "yaml: "))
+			return nil, fmt.Errorf("%s: %s%s", file, strings.TrimPrefix(err.Error(), "yaml: "), unseenCause(text, err))
 		}
 		top := root.Content[0]
 		w := jsonWriter{line: top.Line, budget: &budget}
@@ -37,6 +37,24 @@ func splitYAML(file string, text []byte) ([]Document, error) {
 		}
 		docs = append(docs, Document{File: file, Line: top.Line, JSON: w.out})
 	}
+}
+
+// unseenCause names what an editor does not show, if it is on or just above the line of a syntax error.
+func unseenCause(text []byte, syntax error) string {
+	line, n := 1, 0
+	_, _ = fmt.Sscanf(syntax.Error(), "yaml: line %d:", &line)
+	for content := range bytes.Lines(text) {
+		switch n++; {
+		case n < line-1 || n > line+1:
+		case bytes.HasPrefix(bytes.TrimLeft(content, " "), []byte("\t")):
+			return fmt.Sprintf("; line %d is indented with a tab, and YAML takes only spaces", n)
+		case bytes.ContainsRune(content, '\u00a0'):
+			return fmt.Sprintf("; line %d has a no-break space where a plain one belongs", n)
+		case bytes.HasPrefix(content, []byte("```")):
+			return fmt.Sprintf("; line %d is a Markdown fence", n)
+		}
+	}
+	return ""
 }
 
 // jsonWriter turns YAML nodes into JSON, each on the line that it came from.

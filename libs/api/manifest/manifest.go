@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"google.golang.org/protobuf/proto"
@@ -99,7 +100,8 @@ func parse(doc document.Document, opts Options) (Item, error) {
 func locate(item Item, err error) []error {
 	doc, object := item.Source, ""
 	if item.Object != nil {
-		object = item.Key.String() + ": "
+		// Its name may be the very thing that is wrong.
+		object = strings.Trim(fmt.Sprintf("%.400q", item.Key.String()), `"`) + ": "
 	}
 	var invalid api.Invalid
 	if !errors.As(err, &invalid) {

@@ -7,6 +7,7 @@ import (
 	"keelson.dev/keelson/libs/api"
 	"keelson.dev/keelson/libs/api/document"
 	"keelson.dev/keelson/libs/api/manifest"
+	"keelson.dev/keelson/libs/api/v1alpha1"
 )
 
 func parse(text string, opts manifest.Options) ([]manifest.Item, error) {
@@ -85,6 +86,17 @@ func TestWhatIsAmbiguousIsRefused(t *testing.T) {
 	}
 	if _, err := parse(strings.Replace(pool, "name: web", "name: web\n  namespace: a", 1), manifest.Options{Namespace: "b"}); err == nil {
 		t.Error("an object of another namespace was taken")
+	}
+}
+
+func TestANodeIsNeverSilentlyUnready(t *testing.T) {
+	const node = "kind: Node\nmetadata: {name: a}\nstatus: {conditions: [{type: ready, status: 'true'}], addresses: [{type: externalip, address: 192.0.2.1}]}"
+	items, err := parse(node, manifest.Options{})
+	if err != nil || !api.IsReady(items[0].Object) || items[0].Object.(*v1alpha1.Node).GetStatus().GetAddresses()[0].GetType() != "ExternalIP" {
+		t.Errorf("another case gave %v, %v", items, err)
+	}
+	if _, err := parse(strings.Replace(node, "'true'", "'yes'", 1), manifest.Options{}); err == nil || !strings.Contains(err.Error(), "is not one of True, False") {
+		t.Errorf("another word gave %v", err)
 	}
 }
 

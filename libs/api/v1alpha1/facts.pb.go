@@ -7,6 +7,7 @@
 package v1alpha1
 
 import (
+	_ "buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
@@ -1572,7 +1573,7 @@ var File_keelson_v1alpha1_facts_proto protoreflect.FileDescriptor
 
 const file_keelson_v1alpha1_facts_proto_rawDesc = "" +
 	"\n" +
-	"\x1ckeelson/v1alpha1/facts.proto\x12\x10keelson.v1alpha1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bkeelson/v1alpha1/meta.proto\x1a\x1fkeelson/v1alpha1/raw_json.proto\"\xdb\x01\n" +
+	"\x1ckeelson/v1alpha1/facts.proto\x12\x10keelson.v1alpha1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bkeelson/v1alpha1/meta.proto\x1a\x1fkeelson/v1alpha1/raw_json.proto\"\xdb\x01\n" +
 	"\x04Node\x12\x1f\n" +
 	"\vapi_version\x18\x01 \x01(\tR\n" +
 	"apiVersion\x12\x12\n" +
@@ -1584,19 +1585,22 @@ const file_keelson_v1alpha1_facts_proto_rawDesc = "" +
 	"\vprovider_id\x18\x01 \x01(\tR\n" +
 	"providerID\x12/\n" +
 	"\x06taints\x18\x02 \x03(\v2\x17.keelson.v1alpha1.TaintR\x06taints\x12$\n" +
-	"\runschedulable\x18\x03 \x01(\bR\runschedulable\"G\n" +
+	"\runschedulable\x18\x03 \x01(\bR\runschedulable\"w\n" +
 	"\x05Taint\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value\x12\x16\n" +
-	"\x06effect\x18\x03 \x01(\tR\x06effect\"\x86\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value\x12F\n" +
+	"\x06effect\x18\x03 \x01(\tB.\xbaH+r)R\n" +
+	"NoScheduleR\x10PreferNoScheduleR\tNoExecuteR\x06effect\"\x86\x01\n" +
 	"\n" +
 	"NodeStatus\x12;\n" +
 	"\n" +
 	"conditions\x18\x01 \x03(\v2\x1b.keelson.v1alpha1.ConditionR\n" +
 	"conditions\x12;\n" +
-	"\taddresses\x18\x02 \x03(\v2\x1d.keelson.v1alpha1.NodeAddressR\taddresses\";\n" +
-	"\vNodeAddress\x12\x12\n" +
-	"\x04type\x18\x01 \x01(\tR\x04type\x12\x18\n" +
+	"\taddresses\x18\x02 \x03(\v2\x1d.keelson.v1alpha1.NodeAddressR\taddresses\"~\n" +
+	"\vNodeAddress\x12U\n" +
+	"\x04type\x18\x01 \x01(\tBA\xbaH>r<R\n" +
+	"ExternalIPR\n" +
+	"InternalIPR\vExternalDNSR\vInternalDNSR\bHostnameR\x04type\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\"\xd8\x01\n" +
 	"\x03Pod\x12\x1f\n" +
 	"\vapi_version\x18\x01 \x01(\tR\n" +
@@ -1623,9 +1627,9 @@ const file_keelson_v1alpha1_facts_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\v2\x19.keelson.v1alpha1.RawJSONR\x05value:\x028\x01\x1aT\n" +
 	"\vLimitsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12/\n" +
-	"\x05value\x18\x02 \x01(\v2\x19.keelson.v1alpha1.RawJSONR\x05value:\x028\x01\"\x8b\x02\n" +
-	"\tPodStatus\x12\x14\n" +
-	"\x05phase\x18\x01 \x01(\tR\x05phase\x12;\n" +
+	"\x05value\x18\x02 \x01(\v2\x19.keelson.v1alpha1.RawJSONR\x05value:\x028\x01\"\xc0\x02\n" +
+	"\tPodStatus\x12I\n" +
+	"\x05phase\x18\x01 \x01(\tB3\xbaH0r.R\aPendingR\aRunningR\tSucceededR\x06FailedR\aUnknownR\x05phase\x12;\n" +
 	"\n" +
 	"conditions\x18\x02 \x03(\v2\x1b.keelson.v1alpha1.ConditionR\n" +
 	"conditions\x12P\n" +
