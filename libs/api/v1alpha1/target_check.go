@@ -71,7 +71,8 @@ func countTrue(conditions ...bool) (n int) {
 // Check refuses settings that the protocol does not have, and contradicting ones.
 func (x *TargetSpec) Check() []Violation {
 	var vs violations
-	if x.GetAddress() != "" && !hostPortForm.MatchString(x.HostPort()) {
+	_, port, _ := net.SplitHostPort(x.HostPort())
+	if n, err := strconv.ParseUint(port, 10, 16); x.GetAddress() != "" && (err != nil || n == 0 || !hostPortForm.MatchString(x.HostPort())) {
 		vs.add("address", "must be a host, or a host and port such as leaf-1.example.com:57400")
 	}
 	vs.objectName("credentials", x.GetCredentials())

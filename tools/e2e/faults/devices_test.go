@@ -45,11 +45,11 @@ func TestE2ETheOwnerOfADeviceIsKilledAtEachStep(t *testing.T) {
 				}})
 				must(change[1]())
 				<-owner.Done()
+				must(trial.Start(ctx, owner))
 				must(trial.Settle(ctx))
 				// What was overwritten comes back only if the ledger came through the crash.
 				must(trial.Delete(ctx, trial.Key(config)))
 				must(trial.Settle(ctx))
-				must(trial.Start(ctx, owner))
 			}
 		})
 	}

@@ -36,6 +36,8 @@ func (r Rules) Handover(old, now *tree.Node, at Place) Place {
 		return at
 	case old == nil && at.Device == nil:
 		return Place{Device: now}
+	case old == nil && tree.Equal(now, at.Device):
+		return Place{at.Device, at.Device}
 	case either.Atomic():
 		return r.value(old, now, at)
 	case either.Form() == tree.List:
@@ -51,8 +53,6 @@ func Overlay(device, wanted *tree.Node) *tree.Node {
 
 func (r Rules) value(old, now *tree.Node, at Place) Place {
 	switch {
-	case old == nil && tree.Equal(now, at.Device):
-		return Place{at.Device, at.Device}
 	case old == nil:
 		return Place{now, at.Device}
 	case tree.Equal(old, now):
