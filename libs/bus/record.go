@@ -137,8 +137,9 @@ func (c *Conn) addLostUsers(ctx context.Context, of api.Key, recorded, users map
 		if e.Time.After(created) {
 			return enough
 		}
-		switch in, err := ParseIntent(e); {
-		case err != nil || recorded[in.Key]:
+		// What is on a malformed subject comes without an Op.
+		switch in, _ := ParseIntent(e); {
+		case recorded[in.Key]:
 		case in.Op == Apply:
 			if obj, err := in.Object(); err == nil && slices.Contains(api.References(in.Key, obj), of) {
 				users[in.Key] = true

@@ -3,6 +3,7 @@ package reconcile
 import (
 	"crypto/rand"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -166,7 +167,8 @@ func (d *draft) accept(in *pending) {
 		if !d.InForce() {
 			meta.Uid, meta.CreationTimestamp = newUID(), in.storedAt()
 		}
-		if !d.InForce() || !api.SameSpec(old, obj) {
+		// A generation that wrapped round would take the object out of force.
+		if (!d.InForce() || !api.SameSpec(old, obj)) && meta.Generation < math.MaxInt32 {
 			meta.Generation++
 		}
 	}

@@ -45,7 +45,11 @@ type session struct {
 	left []string
 }
 
-var errPlanOnly = errors.New("a plan cannot change anything")
+var (
+	errPlanOnly = errors.New("a plan cannot change anything")
+	errTooLarge = Failed("StatusTooLarge", errors.New("the spec and its new status together are more than the NATS server's max_payload; "+
+		"make the object smaller, or raise that setting"))
+)
 
 // Key returns the object's key.
 func (s *session) Key() api.Key { return s.draft.Key }
@@ -162,6 +166,10 @@ func (s *session) commit(ctx context.Context, epoch uint64) error {
 		return err
 	}
 	msg.Header.Set(bus.InstallationHeader, rt.Installation)
+	// The fence's header is still to come.
+	if limit := rt.Conn.NC.MaxPayload(); limit > 0 && int64(msg.Size())+128 > limit {
+		return errTooLarge
+	}
 	pass := records.feed.Pass()
 	rec.Revision, err = s.write(ctx, msg, revision(s.stored))
 	if errors.Is(err, bus.ErrConflict) {

@@ -76,7 +76,14 @@ func (c *controller) advance(ctx context.Context, s *session, place queue.Place)
 	} else {
 		d.conclude(err)
 	}
-	if stored := s.commitIfChanged(ctx); stored != nil {
+	stored := s.commitIfChanged(ctx)
+	if errors.Is(stored, errTooLarge) && !d.Deleted {
+		// The status that is stored has room for saying so.
+		s.revertStatus()
+		d.conclude(stored)
+		err, stored = stored, s.commitIfChanged(ctx)
+	}
+	if stored != nil {
 		return stored
 	}
 	return err
