@@ -65,6 +65,10 @@ func (in *Inbox) Add(tenant string, s usage.Sample, stored time.Time) (news bool
 	}
 	i, found := slices.BinarySearchFunc(c.Points, sample.slot, func(p Point, slot int32) int { return cmp.Compare(p.slot, slot) })
 	if !found {
+		// Doubling would waste up to half of what is the service's largest use of memory.
+		if n := len(c.Points); n == cap(c.Points) {
+			c.Points = append(make([]Point, 0, n+n/8+4), c.Points...)
+		}
 		c.Points = slices.Insert(c.Points, i, sample)
 		return true
 	}
