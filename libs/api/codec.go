@@ -16,7 +16,7 @@ const MaxIntentBytes = 4 << 20
 // ParseJSON reads a manifest of this kind as a producer wrote it, and leaves out its status if it
 // is an intent. It does not validate. An error is an Invalid, and comes with all that could be read.
 func (k *Kind) ParseJSON(data []byte) (Object, error) {
-	d := decoder{skipStatus: k.Class == Intents, secret: k.Class == Secrets}
+	d := decoder{unknown: refuseUnknown, skipStatus: k.Class == Intents, secret: k.Class == Secrets}
 	if k.Class == Facts {
 		d.unknown = refuseNearMisses
 	}

@@ -75,7 +75,7 @@ func (c *Conn) BeginAppend(msg *nats.Msg) (finish func(context.Context) (uint64,
 			select {
 			case ack := <-future.Ok():
 				return ack.Sequence, nil
-			case <-future.Err():
+			case <-future.Err(): //nolint:errcheck // A lasting error comes again below.
 			case <-ctx.Done():
 				return 0, ctx.Err()
 			}

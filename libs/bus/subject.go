@@ -55,9 +55,10 @@ func ParseSubject(subject string) (Space, api.Key, error) {
 		return "", api.Key{}, fmt.Errorf("the subject has too many parts; a dot in a name is written as _, as in %.300s", Token(t[5]+"."+t[6]))
 	}
 	key := api.Key{Kind: t[2], Cluster: t[3], Namespace: t[4], Name: Untoken(t[5])}
-	if key.Namespace == noNamespace {
+	switch key.Namespace {
+	case noNamespace:
 		key.Namespace = ""
-	} else if key.Namespace == "" {
+	case "":
 		return "", api.Key{}, errors.New("the subject has an empty namespace")
 	}
 	return Space(subject[:len(t[0])+1+len(t[1])]), key, key.Check()

@@ -162,7 +162,7 @@ func (c *Client) listSecrets(ctx context.Context, filter api.Key, found map[api.
 		case rec != nil:
 			rec.Object.GetMetadata().DeletionTimestamp = timestamppb.New(e.Time)
 		}
-		return nil
+		return nil //nolint:nilerr // A subject that names no Secret is not one to list.
 	})
 }
 

@@ -42,7 +42,8 @@ func newDelete() *cobra.Command {
 		var keys []api.Key
 		for _, rec := range records {
 			// These go with their parents, or by themselves.
-			if s.named() || !(rec.Key.IsChild() && rec.InForce() || api.KindByToken(rec.Key.Kind).GetReadOnly()) {
+			dependent := (rec.Key.IsChild() && rec.InForce()) || api.KindByToken(rec.Key.Kind).GetReadOnly()
+			if s.named() || !dependent {
 				keys, err = append(keys, rec.Key), errors.Join(err, p.checkOwner(rec))
 			}
 		}

@@ -82,7 +82,7 @@ func parseGoal(what string) (client.Goal, error) {
 		path, value, _ := strings.Cut(rest[1:], "}")
 		value, given := strings.CutPrefix(value, "=")
 		if strings.ContainsAny(path, "[]*?@") {
-			return nil, fmt.Errorf(`the path %s may have only names and dots; write a dot inside a name as \.`, path)
+			return nil, fmt.Errorf(`the path %s may have only names and dots; write \. for a dot inside a name`, path)
 		}
 		holds = func(obj api.Object) bool {
 			values := view.At(obj, path)
