@@ -20,6 +20,9 @@ type Controller[T api.Object] struct {
 	// Plan returns what Reconcile would do, or Cleanup if Run.Deleting. It runs on any replica, and
 	// cannot Claim or Checkpoint.
 	Plan func(context.Context, *Run[T]) ([]api.Change, error)
+	// Screen refuses a valid intent that must not even be stored, for a reason that only the service
+	// can know. Nothing is asked again once an intent is accepted, so it is not for what may change.
+	Screen func(context.Context, api.Key, T) error
 	// Shard names the thing that the object contends for, from its spec alone. It is the object
 	// itself by default.
 	Shard func(api.Key, T) string
@@ -47,6 +50,9 @@ func Register[T api.Object](rt *Runtime, def Controller[T]) {
 			return nil, nil
 		}
 		return def.Plan(ctx, newRun[T](s))
+	}
+	if def.Screen != nil {
+		c.screen = func(ctx context.Context, key api.Key, obj api.Object) error { return def.Screen(ctx, key, obj.(T)) }
 	}
 	c.place = func(key api.Key, obj api.Object) (place queue.Place) {
 		place = queue.Place{Lane: key.Tenant(), Group: key.Path()}

@@ -19,6 +19,7 @@ type controller struct {
 	timeout   time.Duration
 	reconcile func(context.Context, *session) error
 	plan      func(context.Context, *session) ([]api.Change, error)
+	screen    func(context.Context, api.Key, api.Object) error
 	// place takes nil for an object without an accepted spec.
 	place func(api.Key, api.Object) queue.Place
 

@@ -35,7 +35,7 @@ func (c *controller) work(key api.Key, place queue.Place, priority queue.Priorit
 	c.mu.Unlock()
 
 	started := time.Now()
-	s := &session{controller: c, hold: hold, stored: stored, draft: admit(key, stored, intents), urgent: priority == queue.Urgent}
+	s := &session{controller: c, hold: hold, stored: stored, draft: admit(key, stored, c.screened(hold.Context, intents)), urgent: priority == queue.Urgent}
 	var err error
 	if stored != nil || len(intents) > 0 {
 		err = c.advance(hold.Context, s, place)
