@@ -99,7 +99,7 @@ func TestAWriteThatNeverTakesIsGivenUp(t *testing.T) {
 }
 
 func TestAFightWithAnotherWriterPauses(t *testing.T) {
-	r, b := newRig(t), newSwitch(t, onChange+", confirmTimeout: 0s")
+	r, b := newRig(t), newSwitch(t, onChange)
 	r.apply(target("sw", "", b), config("c", 1, `{system: {hostname: ours}}`))
 	for range 10 {
 		r.must(b.byHand("", "hostname", "theirs"))

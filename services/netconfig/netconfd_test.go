@@ -117,3 +117,16 @@ func TestE2EHostKeyAndGetSchema(t *testing.T) {
 	r.publish(config("c", 10, `{"lab-switch:system": {location: forbidden}}`))
 	r.contains(r.AwaitReason(key("config", "c"), "InvalidConfig"), "no such place")
 }
+
+func TestE2ESomebodyElsesCandidateIsLeftAlone(t *testing.T) {
+	r, b := newRig(t), newNetconfd(t, "candidate")
+	r.apply(target("sw", "", b))
+	_, err := b.Call(`<edit-config><target><candidate/></target><config><system xmlns="urn:keelson:lab-switch"><contact>draft</contact></system></config></edit-config>`)
+	r.must(err)
+	r.publish(config("c", 10, `{system: {hostname: ours}}`))
+	r.AwaitReason(key("config", "c"), "DeviceBusy")
+	r.holds(b)
+	_, err = b.Call("<commit/>")
+	r.must(err)
+	r.comesToHold(b, "contact=draft", "hostname=ours")
+}

@@ -133,6 +133,7 @@ func config(name string, priority int, value string, more ...string) string {
 
 type gnmiBox struct {
 	*netdevice.Device
+	t    *testing.T
 	more string
 }
 
@@ -146,7 +147,7 @@ func serve(t *testing.T, store netdevice.Store, more string) gnmiBox {
 		t.Fatal(err)
 	}
 	t.Cleanup(d.Stop)
-	return gnmiBox{d, more}
+	return gnmiBox{d, t, more}
 }
 
 func (b gnmiBox) spec() string {
@@ -194,11 +195,16 @@ func flatten(path string, v any) (leaves []string) {
 	return leaves
 }
 
-func (b gnmiBox) byHand(iface, leaf, value string) error {
-	if iface == "" {
-		return b.Update(context.Background(), "/system/"+leaf, fmt.Sprintf("%q", value))
+func (b gnmiBox) byHand(iface, leaf, value string) (err error) {
+	path := "/system/" + leaf
+	if iface != "" {
+		path = "/interfaces/interface[name=" + iface + "]/" + leaf
 	}
-	return b.Update(context.Background(), "/interfaces/interface[name="+iface+"]/"+leaf, fmt.Sprintf("%q", value))
+	bustest.Eventually(b.t, "Keelson's commit to end", func() bool {
+		err = b.Update(context.Background(), path, fmt.Sprintf("%q", value))
+		return status.Code(err) != codes.FailedPrecondition
+	})
+	return err
 }
 
 func mentions(req *pb.SetRequest, text string) bool { return strings.Contains(req.String(), text) }

@@ -2,6 +2,7 @@ package netconfig_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -10,6 +11,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
+	"keelson.dev/keelson/libs/api"
 	"keelson.dev/keelson/libs/api/v1alpha1"
 	"keelson.dev/keelson/libs/bus"
 	"keelson.dev/keelson/libs/bus/bustest"
@@ -53,9 +55,11 @@ func TestSecretsReachTheDeviceAndNothingElse(t *testing.T) {
 	r.AwaitReason(key("config", "mistyped"), "InvalidConfig")
 	r.AwaitReason(key("config", "dangling"), "InvalidConfig")
 	r.must(b.byHand("e1", "description", "seen"))
-	r.awaitUnmanaged("/lab-switch:interfaces/interface[name=e1]/description", "seen")
-	report, err := netreport.Load(bustest.Context(t), r.Conn, key("target", "sw"))
-	r.must(err)
+	var report netreport.Report
+	bustest.Eventually(t, "the report to catch up", func() bool {
+		report, err = netreport.Load(bustest.Context(t), r.Conn, key("target", "sw"))
+		return err == nil && strings.Contains(string(report.Running), "seen")
+	})
 	r.contains(fmt.Sprint(report.Leaves), "{/lab-switch:system/contact <redacted> c false}")
 	r.contains(fmt.Sprint(plan), "admin-password <redacted> -> <redacted>")
 	everything := fmt.Sprint(plan, report.Leaves, string(report.Running), logs.All(), r.stored(bus.Streams...))
@@ -93,20 +97,36 @@ func TestAPasswordThatTheDeviceHashesIsWrittenOnce(t *testing.T) {
 
 func TestClearTextIsRefusedAndLeavesTheHistory(t *testing.T) {
 	r, b := newRig(t), newSwitch(t, onChange)
-	model, _ := netdevice.Models.ReadFile("models/lab-switch.yang")
-	marked := strings.NewReplacer("leaf location {", "leaf location { sw:sensitive;", "container acl", "extension sensitive; container acl").Replace(string(model))
-	r.push("switch", fstest.MapFS{"lab-switch.yang": {Data: []byte(marked)}}, &v1alpha1.SchemaSpec{})
-	r.apply(target("sw", "", b))
+	r.markLocation()
+	r.apply(target("sw", "role: leaf", b))
 	r.publish(config("marked", 1, `{system: {location: hush-marked}}`))
 	_, err := r.Conn.Append(bustest.Context(t), bus.NewMsg(bus.IntentSpace.Subject(key("config", "named")), []byte(`{"apiVersion":"keelson.dev/v1alpha1","kind":"Config",
 		"metadata":{"labels":{"keelson.dev/target":"sw"}},"spec":{"config":[{"path":"/system/admin-password","value":"hush-named"}]}}`)))
 	r.must(err)
-	bustest.Eventually(t, "both refusals, and the intents to go", func() bool {
-		return strings.Count(r.stored(bus.State), "write {secretKeyRef") >= 4 && !strings.Contains(r.stored(bus.Intents), "hush-")
+	r.publish(set("hush-set", ""))
+	bustest.Eventually(t, "three refusals, and the text to go", func() bool {
+		records, err := r.List(bustest.Context(t), api.Key{})
+		refused := slices.DeleteFunc(records, func(rec *bus.Record) bool {
+			return !strings.Contains(api.ConditionOf(rec.Object, api.Ready).GetMessage(), "write {secretKeyRef")
+		})
+		return err == nil && len(refused) == 3 && !strings.Contains(r.stored(bus.Streams...), "hush-")
 	})
-	if strings.Contains(r.stored(bus.Streams...), "hush-named") {
-		t.Error("the password is still stored")
-	}
 	r.holds(b)
-	r.Remove(key("config", "marked"), key("config", "named"))
+}
+
+func TestClearTextThatCameBeforeItsTargetNeverReachesTheDevice(t *testing.T) {
+	r, b := newRig(t), newSwitch(t, onChange)
+	r.markLocation()
+	r.publish(config("early", 1, `{system: {location: hush}}`))
+	r.AwaitReason(key("config", "early"), "TargetNotFound")
+	r.apply(target("sw", "", b))
+	r.AwaitReason(key("config", "early"), "ClearTextSecret")
+	r.holds(b)
+}
+
+// markLocation makes the Schema say that a leaf with an innocent name is secret.
+func (r *rig) markLocation() {
+	model, _ := netdevice.Models.ReadFile("models/lab-switch.yang")
+	marked := strings.NewReplacer("leaf location {", "leaf location { sw:sensitive;", "container acl", "extension sensitive; container acl").Replace(string(model))
+	r.push("switch", fstest.MapFS{"lab-switch.yang": {Data: []byte(marked)}}, &v1alpha1.SchemaSpec{})
 }

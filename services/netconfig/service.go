@@ -33,8 +33,8 @@ func New(cfg *Config) host.Service {
 		if cfg.Timeout < 0 {
 			return errors.New("--netconfig-timeout must be above 0")
 		}
-		control.Register(env.Runtime, env.Secrets(), cmp.Or(cfg.Timeout, defaultTimeout))
-		rollout.Register(env.Runtime)
+		screen := control.Register(env.Runtime, env.Secrets(), cmp.Or(cfg.Timeout, defaultTimeout))
+		rollout.Register(env.Runtime, screen)
 		return nil
 	}}
 }

@@ -40,7 +40,7 @@ type tended struct {
 }
 
 // Register declares the controllers. The timeout bounds one run, and so one transaction.
-func Register(rt *reconcile.Runtime, secrets *vault.Vault, timeout time.Duration) {
+func Register(rt *reconcile.Runtime, secrets *vault.Vault, timeout time.Duration) Screen {
 	c := &control{
 		rt: rt, vault: secrets, models: models{conn: rt.Conn}, sites: map[api.Key]*tended{},
 		schemas: reconcile.Watch[*v1alpha1.Schema](rt), targets: reconcile.Watch[*v1alpha1.Target](rt), configs: reconcile.Watch[*v1alpha1.Config](rt),
@@ -64,13 +64,14 @@ func Register(rt *reconcile.Runtime, secrets *vault.Vault, timeout time.Duration
 		Lane: func(target *v1alpha1.Target) string { return target.GetMetadata().GetName() },
 	})
 	reconcile.Register(rt, reconcile.Controller[*v1alpha1.Config]{
-		Reconcile: c.applyConfig, Cleanup: c.removeConfig, Plan: c.planConfig, Timeout: timeout,
+		Reconcile: c.applyConfig, Cleanup: c.removeConfig, Plan: c.planConfig, Screen: c.screenConfig, Timeout: timeout,
 		Shard: func(key api.Key, config *v1alpha1.Config) string { return targetOf(key, config).Path() },
 		Lane:  (*v1alpha1.Config).TargetName,
 	})
 	rt.Go(c.closeIdleSites)
 	forgetClearText(rt, "config")
 	forgetClearText(rt, "configset")
+	return c.screen
 }
 
 // targetOf keeps a Config with the device that has its values, whatever its labels come to say.

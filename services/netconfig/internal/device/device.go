@@ -68,10 +68,11 @@ func Untrusted(why, fingerprint, field string) error {
 // Usable returns an error if a reply's faults mean that its tree cannot be taken for the device's configuration.
 func Usable(faults fault.List) error {
 	for _, f := range faults {
-		if f.Rule == fault.Syntax {
+		switch f.Rule {
+		case fault.Syntax:
 			// The parser's message could quote a secret.
 			return fmt.Errorf("the device's reply is malformed at line %d", f.Line)
-		} else if f.Rule == fault.Name {
+		case fault.Name:
 			return fmt.Errorf("the device's reply does not fit the Schema: %s; name the modules to implement in its spec.modules", f.Message)
 		}
 	}

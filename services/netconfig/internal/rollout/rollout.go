@@ -21,17 +21,19 @@ import (
 type setRun = reconcile.Run[*v1alpha1.ConfigSet]
 
 type reconciler struct {
+	screenOn control.Screen
 	targets  *reconcile.Index[*v1alpha1.Target]
 	children reconcile.Children[*v1alpha1.ConfigSet, *v1alpha1.Config]
 }
 
 // Register declares the controller.
-func Register(rt *reconcile.Runtime) {
+func Register(rt *reconcile.Runtime, screen control.Screen) {
 	r := &reconciler{
+		screenOn: screen,
 		targets:  reconcile.Watch[*v1alpha1.Target](rt).Index(func(key api.Key, _ *v1alpha1.Target) []string { return []string{key.Tenant()} }),
 		children: reconcile.ChildrenOf[*v1alpha1.ConfigSet, *v1alpha1.Config](rt),
 	}
-	reconcile.Register(rt, reconcile.Controller[*v1alpha1.ConfigSet]{Reconcile: r.reconcile, Plan: r.plan, Timeout: 2 * time.Minute})
+	reconcile.Register(rt, reconcile.Controller[*v1alpha1.ConfigSet]{Reconcile: r.reconcile, Plan: r.plan, Screen: r.screen, Timeout: 2 * time.Minute})
 }
 
 // selected returns the Targets that the set is for, and whether each is Ready.
@@ -47,6 +49,18 @@ func (r *reconciler) selected(run *setRun) (map[string]bool, error) {
 		}
 	}
 	return ready, nil
+}
+
+// screen asks one selected Target of each Schema.
+func (r *reconciler) screen(ctx context.Context, key api.Key, set *v1alpha1.ConfigSet) error {
+	selector, err := set.GetSpec().GetTarget().GetTargetSelector().Selector()
+	asked := map[string]bool{}
+	for _, t := range r.targets.Peek(key.Tenant()) {
+		if schema := t.Object.GetSpec().GetSchema(); err == nil && !asked[schema] && selector.Matches(labels.Set(t.Object.GetMetadata().GetLabels())) {
+			asked[schema], err = true, r.screenOn(ctx, t.Key, set.GetSpec().GetConfig())
+		}
+	}
+	return err
 }
 
 func childFor(set *v1alpha1.ConfigSet, target string) *v1alpha1.Config {
@@ -95,6 +109,7 @@ func (r *reconciler) reconcile(ctx context.Context, run *setRun) error {
 	step := nextStep(stages, run.Object.GetSpec().GetRollout())
 	for _, i := range step {
 		stages[i], entries[names[i]].ObservedGeneration = open, generation
+		show(entries[names[i]], errReleased)
 	}
 	// A child is listed before it is made, so that it is found again when its Target is no longer selected.
 	if status.Targets = sorted(entries); len(step) > 0 {
@@ -130,6 +145,7 @@ func (r *reconciler) reconcile(ctx context.Context, run *setRun) error {
 
 var (
 	errQueued      = reconcile.Waiting("Queued", "waiting for its step of the rollout")
+	errReleased    = reconcile.Waiting(api.ReasonProgressing, "the spec is being applied")
 	errUnreachable = reconcile.Waiting(control.ReasonTargetNotReady, "the Target is not Ready, so the rollout passes over it for now")
 )
 

@@ -1,6 +1,7 @@
 package site
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -10,7 +11,6 @@ import (
 
 	"keelson.dev/keelson/libs/api/v1alpha1"
 	"keelson.dev/keelson/libs/reconcile"
-	"keelson.dev/keelson/libs/yang"
 	"keelson.dev/keelson/libs/yang/codec"
 	"keelson.dev/keelson/libs/yang/fault"
 	"keelson.dev/keelson/libs/yang/schema"
@@ -94,12 +94,12 @@ func (s *Site) resolve(r reconcile.Reader, c *config) (first error) {
 
 // decode returns all that is right in a Config, even with an error, and the paths that Secrets feed.
 func (s *Site) decode(c *config) (root *tree.Node, fed []string, err error) {
-	blobs := make([]yang.Blob, len(c.blobs))
-	for i, b := range c.blobs {
-		blobs[i] = yang.Blob{Path: b.GetPath(), Value: []byte(b.GetValue().GetText())}
+	var clearText error
+	if err := s.access.Model.RefuseClearText(c.blobs); err != nil {
+		clearText = reconcile.Stalled("ClearTextSecret", "%w", err)
 	}
 	fromSecrets := map[*schema.Node][]string{}
-	root, faults := s.access.Model.Decode(blobs, codec.Options{Reference: func(leaf *schema.Node, object []byte) (string, error) {
+	root, faults := s.access.Model.Decode(blobsOf(c.blobs), codec.Options{Reference: func(leaf *schema.Node, object []byte) (string, error) {
 		ref, err := v1alpha1.ParseSecretKeyRef(object)
 		text, ok := c.secrets[ref]
 		switch {
@@ -118,19 +118,15 @@ func (s *Site) decode(c *config) (root *tree.Node, fed []string, err error) {
 	sensitive := s.access.Model.Sensitive
 	for path, leaf := range root.Leaves(nil) {
 		values := fromSecrets[leaf.Schema()]
-		if values == nil && !sensitive[leaf.Schema()] {
+		if values == nil {
 			continue
 		}
 		items := leaf.Children()
 		if items == nil {
 			items = []*tree.Node{leaf}
 		}
-		isFed := func(n *tree.Node) bool { return slices.Contains(values, n.Text()) }
-		if slices.ContainsFunc(items, isFed) {
+		if slices.ContainsFunc(items, func(n *tree.Node) bool { return slices.Contains(values, n.Text()) }) {
 			fed = append(fed, path.String())
-		}
-		if sensitive[leaf.Schema()] && slices.ContainsFunc(items, func(n *tree.Node) bool { return !isFed(n) }) {
-			err = reconcile.Stalled("ClearTextSecret", "spec.config: %s %s", path, v1alpha1.ClearTextAdvice)
 		}
 	}
 	for i, f := range faults {
@@ -138,10 +134,10 @@ func (s *Site) decode(c *config) (root *tree.Node, fed []string, err error) {
 			faults[i].Value = ""
 		}
 	}
-	if err == nil && len(faults) > 0 {
+	if len(faults) > 0 {
 		err = reconcile.Stalled(ReasonInvalid, "spec.config: %w", faults.Err())
 	}
-	return root, fed, err
+	return root, fed, cmp.Or(clearText, err)
 }
 
 // Conflict is the error for a change that is well-formed, but would break a rule together with

@@ -87,9 +87,10 @@ type storedFound struct {
 }
 
 func (s *Site) storeFound(ctx context.Context, found *tree.Node) (p ledger.Piece, err error) {
-	if found == s.found {
+	switch found {
+	case s.found:
 		return s.ledger.Found, nil
-	} else if found == nil {
+	case nil:
 		return p, nil
 	}
 	var stored storedFound
