@@ -122,6 +122,9 @@ func (l *loader) pass(ctx context.Context, path string, message func(line) (*nat
 }
 
 func (l *loader) send(in line, msg *nats.Msg) {
+	if in.Stream == bus.Intents {
+		msg.Subject = bus.BackDoor + msg.Subject
+	}
 	finish := l.conn.BeginAppend(msg)
 	l.sent = append(l.sent, func(ctx context.Context) error {
 		seq, err := finish(ctx)

@@ -18,8 +18,8 @@ import (
 )
 
 // Restore loads a backup. It changes nothing unless the file is whole, the key for its secrets is
-// at hand, and the installation holds no objects. Running services stop meanwhile. If it is
-// interrupted they stay stopped, and it can be run again.
+// at hand, and the installation holds no objects. Services and producers wait meanwhile. If it is
+// interrupted they go on waiting, and it can be run again.
 func Restore(ctx context.Context, c *client.Client, opts Options) (Summary, error) {
 	sealedTo := map[string]bool{}
 	h, summary, err := read(opts.Path, func(l line) error {
@@ -51,14 +51,13 @@ func Restore(ctx context.Context, c *client.Client, opts Options) (Summary, erro
 	if err != nil {
 		return summary, err
 	}
-	if err := awaitStop(ctx, c.Conn); err != nil {
+	if err := errors.Join(c.Conn.ShutIntents(ctx, true), awaitStop(ctx, c.Conn)); err != nil {
 		return summary, unfinished(err)
 	}
 	// An object may have come while the services were stopping.
 	if !before.Restoring {
 		if occupied := checkEmpty(ctx, c); occupied != nil {
-			_, err := c.Conn.UpdateInstallation(ctx, func(inst *bus.Installation) error { inst.Restoring = false; return nil })
-			return summary, errors.Join(occupied, err)
+			return summary, errors.Join(occupied, reopen(ctx, c.Conn, inst.ID))
 		}
 	}
 	if before.SealKey == "" && keys != nil {
@@ -75,11 +74,19 @@ func Restore(ctx context.Context, c *client.Client, opts Options) (Summary, erro
 	if err := l.load(ctx, opts.Path); err != nil {
 		return summary, unfinished(err)
 	}
-	_, err = c.Conn.UpdateInstallation(ctx, func(inst *bus.Installation) error {
-		inst.ID, inst.Restoring = cmp.Or(h.Installation.ID, inst.ID), false
-		return nil
-	})
-	return summary, unfinished(err)
+	return summary, reopen(ctx, c.Conn, cmp.Or(h.Installation.ID, inst.ID))
+}
+
+// reopen lets producers and services go on, under an installation's ID.
+func reopen(ctx context.Context, conn *bus.Conn, id string) error {
+	err := conn.ShutIntents(ctx, false)
+	if err == nil {
+		_, err = conn.UpdateInstallation(ctx, func(inst *bus.Installation) error {
+			inst.ID, inst.Restoring = id, false
+			return nil
+		})
+	}
+	return unfinished(err)
 }
 
 func unfinished(err error) error {

@@ -1,10 +1,12 @@
 package backup
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"keelson.dev/keelson/libs/api"
 	"keelson.dev/keelson/libs/bus"
@@ -42,6 +44,36 @@ func TestOneSecretSealedToAStrangersKeyDoesNotStopARestore(t *testing.T) {
 	if secrets := must(to.List(ctx, api.Key{Kind: secret.Kind})); len(secrets) != 2 {
 		t.Errorf("restored: %v", secrets)
 	}
+}
+
+func TestAnIntentThatIsAcknowledgedAroundARestoreIsNotBuriedByIt(t *testing.T) {
+	bustest.OnOneAndThree(t, func(t *testing.T, servers *bustest.NATS) {
+		ctx, opts := bustest.Context(t), Options{Path: filepath.Join(t.TempDir(), "backup")}
+		from, to := client.New(bustest.Start(t, 1).Connect()), client.New(servers.Connect())
+		key := api.Key{Kind: "dnsrecord", Cluster: "c", Namespace: "n", Name: "www"}
+		must(from.Conn.Append(ctx, bus.Intent{Key: key, Data: []byte("old")}.Msg()))
+		must(Take(ctx, from, opts))
+
+		// This is how an interrupted restore leaves things.
+		must(to.Conn.UpdateInstallation(ctx, func(inst *bus.Installation) error { inst.ID, inst.Restoring = "id", true; return nil }))
+		must(0, to.Conn.ShutIntents(ctx, true))
+		bustest.Eventually(t, "a producer to be turned away", func() bool {
+			short, cancel := context.WithTimeout(ctx, time.Second)
+			defer cancel()
+			_, err := to.Conn.Put(short, bus.Intent{Key: key}.Msg())
+			return err != nil
+		})
+		acknowledged := make(chan error)
+		go func() {
+			_, err := to.Conn.Append(ctx, bus.Intent{Key: key, Data: []byte("new")}.Msg())
+			acknowledged <- err
+		}()
+		must(Restore(ctx, to, opts))
+		must(0, <-acknowledged)
+		if history := must(to.History(ctx, key)); len(history) != 2 || string(history[1].Data) != "new" {
+			t.Errorf("the intents are %+v", history)
+		}
+	})
 }
 
 func TestABackupReplacesNothingButAFile(t *testing.T) {
