@@ -159,3 +159,28 @@ func TestAConfigStaysWithItsDevice(t *testing.T) {
 	r.Remove(key("config", "c"))
 	r.holds(b)
 }
+
+func TestAFaultThatTheDeviceAlreadyHasBlocksNothing(t *testing.T) {
+	r, b := newRig(t), instantSwitch(t, "")
+	r.must(b.byHand("", "uplink", "gone"))
+	r.apply(target("sw", "", b), config("c", 1, `{system: {hostname: a}}`))
+	r.holds(b, "uplink=gone", "hostname=a")
+}
+
+func TestTheDeviceIsReadAgainBeforeAChangeIsCalledInvalid(t *testing.T) {
+	r, b := newRig(t), newSwitch(t, "sync: {interval: 1h}")
+	r.apply(target("sw", "", b))
+	r.must(b.byHand("e1", "description", "unseen"))
+	r.apply(config("c", 1, `{system: {uplink: e1}}`))
+	r.holds(b, "uplink=e1", "e1/description=unseen")
+}
+
+func TestTheOlderConfigWinsATie(t *testing.T) {
+	r, b := newRig(t), newSwitch(t, onChange)
+	r.apply(target("sw", "", b), config("z-older", 1, `{system: {hostname: older}}`))
+	r.apply(config("a-younger", 1, `{system: {hostname: younger}}`))
+	r.replica.Stop()
+	r.start()
+	r.apply(config("a-younger", 1, `{system: {hostname: younger, contact: me}}`))
+	r.holds(b, "hostname=older", "contact=me")
+}
