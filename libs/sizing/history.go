@@ -100,6 +100,13 @@ func (h *History) Span(r Resource) (from, to time.Time, ok bool) {
 	return time.Unix((end-int64(len(w)-first))*step, 0), time.Unix(end*step, 0), true
 }
 
+// WeekSpan returns how much of the week before the newest sample has passed since its first one.
+func (h *History) WeekSpan(r Resource) time.Duration {
+	w := h.window(r, nil).last(int(weekHours * hour / shapes[r].step))
+	first := max(0, slices.IndexFunc(w, func(c code) bool { return c != 0 }))
+	return time.Duration(int64(len(w)-first)*shapes[r].step) * time.Second
+}
+
 // Latest returns the amount in the newest slot.
 func (h *History) Latest(r Resource) float64 {
 	if g := &h.rings[r]; g.codes != nil {

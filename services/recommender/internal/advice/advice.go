@@ -2,6 +2,7 @@ package advice
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"keelson.dev/keelson/libs/api/v1alpha1"
@@ -23,7 +24,7 @@ type Gap struct {
 // none. Where there is a gap the last estimate stands, as all do while the record is not whole.
 // Kills count in any case.
 func (s *Subject) Advise(rec *history.Record, whole bool, now time.Time) (*v1alpha1.RecommendResources, []Gap) {
-	rec.Expire(now, s.series, MaxSeries)
+	s.Expire(rec, now)
 	var all v1alpha1.RecommendResources
 	var gaps []Gap
 	advise := func(pod workload.Pod) (advice []*v1alpha1.ContainerResources) {
@@ -53,6 +54,29 @@ func (s *Subject) Advise(rec *history.Record, whole bool, now time.Time) (*v1alp
 	return &all, gaps
 }
 
+// Expire drops from a record what no longer counts.
+func (s *Subject) Expire(rec *history.Record, now time.Time) { rec.Expire(now, s.series, MaxSeries) }
+
+// StillAdvised returns earlier advice without the containers that have left the workload or the
+// policy, or nil if none is left.
+func (s *Subject) StillAdvised(last *v1alpha1.RecommendResources) *v1alpha1.RecommendResources {
+	keep := func(all []*v1alpha1.ContainerResources) []*v1alpha1.ContainerResources {
+		return slices.DeleteFunc(slices.Clone(all), func(c *v1alpha1.ContainerResources) bool {
+			return workload.Find(s.Advised, c.GetContainerName()) == nil
+		})
+	}
+	kept := &v1alpha1.RecommendResources{ContainerRecommendations: keep(last.GetContainerRecommendations())}
+	if len(kept.GetContainerRecommendations()) == 0 {
+		return nil
+	}
+	for _, pod := range last.GetPodRecommendations() {
+		if advice := keep(pod.GetContainerRecommendations()); len(advice) > 0 {
+			kept.PodRecommendations = append(kept.PodRecommendations, &v1alpha1.PodResources{PodName: pod.GetPodName(), ContainerRecommendations: advice})
+		}
+	}
+	return kept
+}
+
 func (s *Subject) gap(series *history.Series, r sizing.Resource, now time.Time) string {
 	fresh := day
 	if s.Batch() {
@@ -74,10 +98,17 @@ func (s *Subject) gap(series *history.Series, r sizing.Resource, now time.Time) 
 func (s *Subject) estimate(series *history.Series, r sizing.Resource, now time.Time) {
 	held, by, hour := &series.Held[r], fmt.Sprint(s.Policy.Estimator), now.Unix()/3600
 	from, to, _ := series.Usage.Span(r)
+	before := *held
 	if held.By != by {
 		*held = history.Held{By: by}
 	}
 	if held.Hour != hour || to.Sub(from) < day || (r == sizing.Memory && series.Usage.Latest(r) > held.Amount) {
 		held.Estimate, held.Peak, held.Hour = s.Policy.Estimate(&series.Usage.History, r, held.Estimate), series.Usage.Peak(r), hour
+		// The first sample after a long pause pushes the whole week out, and says little by itself.
+		if series.Usage.WeekSpan(r) < s.Policy.MinHistory {
+			if held.Peak = max(held.Peak, before.Peak); held.Amount < before.Amount {
+				held.Estimate = sizing.Estimate{Amount: before.Amount, Why: "the last estimate, kept until there is enough new history"}
+			}
+		}
 	}
 }

@@ -77,3 +77,55 @@ func TestAHugeStatefulSetStaysWithinItsRecord(t *testing.T) {
 		t.Errorf("%d pods have their own advice, and %d are left out", len(s.Own), s.LeftOut)
 	}
 }
+
+// memoryAdvice returns a function that absorbs the usage of a pod with a limit, and gives its memory request.
+func memoryAdvice(t *testing.T, rec *history.Record) func(limit float64, usage inbox.Container, at time.Time) string {
+	return func(limit float64, usage inbox.Container, at time.Time) string {
+		pod := workload.Pod{Name: "p", Containers: []workload.Container{{Name: "app", Limits: workload.Amounts{sizing.Memory: limit * sizing.MiB}}}, Live: true}
+		s, err := NewSubject(workload.Workload{Exists: true, Containers: pod.Containers, Pods: []workload.Pod{pod}}, policy.Policy{
+			MinHistory: day, Containers: map[string][]policy.Rule{"*": {{Resource: sizing.Memory, Max: math.Inf(1), Requests: true}}},
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		s.Absorb(rec, pod, []inbox.Container{usage})
+		advice, _ := s.Advise(rec, true, at)
+		return advice.GetContainerRecommendations()[0].GetRequests().GetTarget()["memory"]
+	}
+}
+
+func TestKillsThatAreSeenAgainAfterAResizeRaiseNothing(t *testing.T) {
+	early, late := inbox.Kill{At: now.Unix() - 600}, inbox.Kill{At: now.Unix()}
+	for _, kills := range [][]inbox.Kill{{early, late}, {late, early}} {
+		advise := memoryAdvice(t, &history.Record{})
+		for _, limit := range []float64{1000, 1200} {
+			if got := advise(limit, inbox.Container{Name: "app", Kills: kills}, now); got != "1200Mi" {
+				t.Errorf("%v with a limit of %gMi: %s, want 1200Mi", kills, limit, got)
+			}
+		}
+		between := inbox.Kill{At: now.Unix() - 300, Memory: 2000 * sizing.MiB}
+		if got := advise(1200, inbox.Container{Name: "app", Kills: []inbox.Kill{between}}, now); got != "2400Mi" {
+			t.Errorf("a late kill that says what it used: %s, want 2400Mi", got)
+		}
+	}
+}
+
+func TestTheFirstSamplesAfterALongPauseOnlyRaiseAdvice(t *testing.T) {
+	for _, pause := range []time.Duration{9 * day, 30 * day} {
+		var rec history.Record
+		advise := memoryAdvice(t, &rec)
+		for _, c := range []struct {
+			after, span time.Duration
+			mebibytes   float64
+			want        string
+		}{{0, 2 * day, 1000, "1000Mi"}, {pause, 0, 300, "1000Mi"}, {pause + day, day, 500, "500Mi"}, {2 * pause, 0, 2000, "2000Mi"}} {
+			at := now.Add(c.after)
+			for ago := time.Duration(0); ago <= c.span; ago += time.Hour {
+				rec.Of("app").Add(sizing.Memory, at.Add(-ago).Unix(), c.mebibytes*sizing.MiB)
+			}
+			if got := advise(0, inbox.Container{}, at); got != c.want {
+				t.Errorf("after %s, with a pause of %s: %s, want %s", c.after, pause, got, c.want)
+			}
+		}
+	}
+}

@@ -132,7 +132,10 @@ func (s *Subject) absorbKill(rec *history.Record, pod workload.Pod, container st
 	for _, series := range s.SeriesOf(rec, pod.Name, container) {
 		size := workload.Find(s.Containers, container).AsIn(pod)
 		had := max(size.Limits[sizing.Memory], used)
-		if size.Limits[sizing.Memory] == 0 {
+		if series.HasKill(pod.Name, at) {
+			// The pod may have been resized since, so its size says nothing of this kill.
+			had = used
+		} else if size.Limits[sizing.Memory] == 0 {
 			had = max(had, size.Requests[sizing.Memory], series.Usage.Peak(sizing.Memory), s.floor(sizing.Memory))
 		}
 		series.AddKill(history.Kill{Pod: pod.Name, At: at, Had: had})

@@ -85,6 +85,8 @@ type Kill struct {
 	// Had is the memory that was not enough. It is fixed when the kill is first seen, so a kill
 	// that is seen again, after its pod was resized, raises nothing further.
 	Had float64 `json:"had"`
+	// Since is the time of the first of the pod's earlier kills that this one stands for, or 0.
+	Since int64 `json:"since,omitzero"`
 }
 
 // Need returns the memory that is advised after the kill: a fifth more, and at least 100 MiB more.
@@ -92,8 +94,17 @@ func (k Kill) Need() float64 { return sizing.Memory.RoundUp(max(1.2*k.Had, k.Had
 
 // AddKill takes a kill, in any order and any number of times.
 func (s *Series) AddKill(k Kill) {
-	if slices.ContainsFunc(s.Kills, func(old Kill) bool { return old.Pod == k.Pod && (old.At == k.At || old.covers(k)) }) {
-		return
+	for i := range s.Kills {
+		if old := &s.Kills[i]; old.Pod == k.Pod && (old.At == k.At || old.covers(k)) {
+			old.Since = min(old.first(), k.At)
+			return
+		}
+	}
+	k.Since = k.At
+	for _, old := range s.Kills {
+		if old.Pod == k.Pod && k.covers(old) {
+			k.Since = min(k.Since, old.first())
+		}
 	}
 	s.Kills = append(slices.DeleteFunc(s.Kills, func(old Kill) bool { return old.Pod == k.Pod && k.covers(old) }), k)
 	slices.SortFunc(s.Kills, func(a, b Kill) int {
@@ -101,6 +112,13 @@ func (s *Series) AddKill(k Kill) {
 	})
 	s.Kills = s.Kills[:min(len(s.Kills), maxKills)]
 }
+
+// HasKill reports whether a kill that is kept stands for the one of a pod at a Unix time.
+func (s *Series) HasKill(pod string, at int64) bool {
+	return slices.ContainsFunc(s.Kills, func(k Kill) bool { return k.Pod == pod && k.first() <= at && at <= k.At })
+}
+
+func (k Kill) first() int64 { return cmp.Or(k.Since, k.At) }
 
 func (k Kill) covers(other Kill) bool { return k.At >= other.At && k.Had >= other.Had }
 
