@@ -14,6 +14,7 @@ import (
 	"keelson.dev/keelson/libs/bus"
 	"keelson.dev/keelson/libs/bus/bustest"
 	"keelson.dev/keelson/libs/host/hosttest"
+	"keelson.dev/keelson/libs/sizing"
 	"keelson.dev/keelson/libs/usage"
 	"keelson.dev/keelson/services/recommender"
 	"keelson.dev/keelson/services/recommender/internal/history"
@@ -142,4 +143,29 @@ func TestTheCPUOfAStartIsKeptApart(t *testing.T) {
 	r.contains(containers(r.ready("app 550m limits 5000m"))[0].GetRequests().GetReasons()["cpu"], "a start takes up to 4000m")
 	r.apply(workload("Job", "web", "", "{name: app}"), pod("web-1-a", "Job/web", "{name: app}"), recommend("Job", "", policy))
 	r.ready("app 4400m limits 5000m")
+}
+
+func TestUsageIsStillRecordedWhileTheSpecIsAtFault(t *testing.T) {
+	r := newRig(t)
+	r.apply(deployment("web", app), recommend("Deployment", "", all))
+	r.report(steady("web-1-a", "app", 2*day, 1, 1000))
+	r.ready("app 1100m 1080Mi")
+	for i, c := range [][2]string{{recommend("Deployment", "algorithm: magic", all), "AlgorithmUnsupported"}, {recommend("DaemonSet", "", all), "WorkloadNotFound"}} {
+		r.apply(c[0])
+		hosttest.Await(r.System, web, func(obj *v1alpha1.ResourceRecommend) bool { return api.ConditionOf(obj, api.Ready).GetReason() == c[1] })
+		peak := float64(1500 + 500*i)
+		r.report(steady("web-1-a", "app", 0, 1, peak))
+		for ctx := bustest.Context(t); ; bus.Sleep(ctx, 20*time.Millisecond) {
+			stored, err := history.Load(ctx, r.Conn, web)
+			r.must(err)
+			if stored.Of("app").Usage.Peak(sizing.Memory) == peak*mib {
+				break
+			}
+		}
+	}
+	r.replica.Stop()
+	r.dropUsage()
+	r.Start(recommender.New(&r.cfg))
+	r.apply(recommend("Deployment", "", all))
+	r.ready("app 1100m 2160Mi")
 }

@@ -11,6 +11,9 @@ import (
 	"time"
 
 	"keelson.dev/keelson/libs/api"
+	"keelson.dev/keelson/libs/api/v1alpha1"
+	"keelson.dev/keelson/libs/host/hosttest"
+	"keelson.dev/keelson/libs/usage"
 	"keelson.dev/keelson/services/recommender"
 )
 
@@ -128,4 +131,13 @@ func TestAnotherClustersPrometheusIsNotAsked(t *testing.T) {
 			t.Errorf("%d queries were made", prometheus.queries)
 		}
 	})
+}
+
+func TestAKillWithoutALimitGoesByThePeakInPrometheus(t *testing.T) {
+	_, configure := newScripted(t)
+	r := newRig(t, configure)
+	r.apply(deployment("web", "{name: app}"))
+	r.report([]usage.Sample{{Pod: "web-1-a", Container: "app", OOMKilled: true}})
+	r.apply(recommend("Deployment", "", all))
+	r.contains(targets(containers(hosttest.Await(r.System, web, func(obj *v1alpha1.ResourceRecommend) bool { return api.IsReady(obj) }))), "app 1100m 1200Mi")
 }

@@ -114,3 +114,14 @@ func TestPolicies(t *testing.T) {
 		t.Errorf("another recommender's object has the conditions %s", got)
 	}
 }
+
+func TestARenamedContainerLeavesTheAdviceBeforeItsSuccessorHasAny(t *testing.T) {
+	r := newRig(t)
+	r.apply(deployment("web", app), recommend("Deployment", "", all))
+	r.report(steady("web-1-a", "app", 2*day, 1, 1000))
+	r.ready("app 1100m 1080Mi")
+	r.apply(workload("Deployment", "web", "", "{name: server}"))
+	if left := containers(r.awaitMessage("Ready", "cpu of server: there are no samples")); len(left) > 0 {
+		t.Errorf("still advised: %s", targets(left))
+	}
+}

@@ -2,8 +2,10 @@
 package recommend
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"go.uber.org/zap"
@@ -46,7 +48,7 @@ func (r *reconciler) reconcile(ctx context.Context, run *run) error {
 	}
 	p, err := policy.Parse(run.Object.GetSpec())
 	if err != nil {
-		return invalid(run, err, reconcile.Stalled)
+		return r.keepRecording(ctx, run, invalid(run, err, reconcile.Stalled))
 	}
 	target := run.Object.GetSpec().GetTargetRef()
 	ref := workload.NewRef(target.GetApiVersion(), target.GetKind(), target.GetName())
@@ -57,9 +59,11 @@ func (r *reconciler) reconcile(ctx context.Context, run *run) error {
 	run.DependOn(workload.Topic(run.Key().Tenant(), ref))
 	subject, err := advice.NewSubject(r.workloads.Get(run.Key().Tenant(), ref), p)
 	if err != nil {
-		return invalid(run, err, reconcile.Waiting)
+		return r.keepRecording(ctx, run, invalid(run, err, reconcile.Waiting))
 	}
 
+	// Prometheus comes first, as a kill without a limit goes by the peak that is known when it is first seen.
+	read := r.readPrometheus(ctx, run, subject, &stored.Record)
 	status := run.Object.GetStatus()
 	status.Pods = 0
 	for _, pod := range subject.Pods {
@@ -68,18 +72,43 @@ func (r *reconciler) reconcile(ctx context.Context, run *run) error {
 			status.Pods++
 		}
 	}
-	read := r.readPrometheus(ctx, run, subject, &stored.Record)
 	now := time.Now()
 	resources, gaps := subject.Advise(&stored.Record, read.whole, now)
 
 	if err := stored.Save(ctx, r.rt.Conn, run.Claim); err != nil {
 		return err
 	}
-	if resources != nil && !proto.Equal(resources, status.GetRecommendResources()) {
+	if resources == nil {
+		resources = subject.StillAdvised(status.GetRecommendResources())
+	}
+	if !proto.Equal(resources, status.GetRecommendResources()) {
 		status.RecommendResources, status.LastRecommendationTime = resources, timestamppb.New(now.Truncate(time.Second))
 	}
 	run.After(sizing.Step * time.Second)
 	return r.conclude(run, subject, &stored.Cursor, read, gaps)
+}
+
+// keepRecording adds to the history of the last good target while the spec is at fault, as the
+// stream would drop its peaks and kills within hours. It returns the outcome unless it fails.
+func (r *reconciler) keepRecording(ctx context.Context, run *run, outcome error) error {
+	stored, err := history.Load(ctx, r.rt.Conn, run.Key())
+	if err != nil && !errors.Is(err, history.ErrDamaged) {
+		return err
+	}
+	kind, name, ok := strings.Cut(stored.Target, " ")
+	if !ok {
+		return outcome
+	}
+	tenant, ref := run.Key().Tenant(), workload.Ref{Kind: kind, Name: name}
+	run.DependOn(workload.Topic(tenant, ref))
+	everything := policy.Policy{Containers: map[string][]policy.Rule{policy.Wildcard: {}}}
+	if subject, absent := advice.NewSubject(r.workloads.Get(tenant, ref), everything); absent == nil {
+		for _, pod := range subject.Pods {
+			subject.Absorb(&stored.Record, pod, r.inbox.Get(tenant, pod.Name))
+		}
+		subject.Expire(&stored.Record, time.Now())
+	}
+	return cmp.Or(stored.Save(ctx, r.rt.Conn, run.Claim), outcome)
 }
 
 // load starts afresh if the object has been pointed at another workload.
