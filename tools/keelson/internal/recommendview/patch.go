@@ -70,6 +70,11 @@ func Patches(w, notes io.Writer, all []Advice) error {
 }
 
 func (a Advice) patch(note func(string, ...any)) (p patch, ok bool) {
+	// The advice may then be of another workload, or of a container that the patch would bring back.
+	if api.ConditionOf(a.ResourceRecommend, "Validated").GetStatus() != "True" || a.GetStatus().GetObservedGeneration() < a.GetMetadata().GetGeneration() {
+		note("it is left out, as no advice has been made under its present spec")
+		return p, false
+	}
 	lists := map[string][]containerPatch{}
 	for _, c := range a.containers() {
 		if c.GetDeclaredIn() == "" {
