@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
+	"strings"
 	"time"
 
 	promapi "github.com/prometheus/client_golang/api"
@@ -63,6 +65,12 @@ func tooMuch(err error) bool {
 	return errors.Is(err, context.DeadlineExceeded) || (ok && (refusal.Type == promv1.ErrExec || refusal.Type == promv1.ErrTimeout))
 }
 
+// losesData tells a warning of a store that failed from PromQL's remarks on the query, and from
+// Thanos' word that no store reaches so far back.
+func losesData(warning string) bool {
+	return !strings.HasPrefix(warning, "PromQL ") && !strings.Contains(warning, "No StoreAPIs matched")
+}
+
 // query asks at each step from start to end, which are Unix times, with a POST.
 func (c *Client) query(ctx context.Context, query string, start, end int64) (model.Matrix, error) {
 	if err := c.turns.Acquire(ctx, 1); err != nil {
@@ -71,7 +79,7 @@ func (c *Client) query(ctx context.Context, query string, start, end int64) (mod
 	defer c.turns.Release(1)
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	value, _, _, err := c.api.QueryRange(ctx, query, promv1.Range{Start: time.Unix(start, 0), End: time.Unix(end, 0), Step: step * time.Second})
+	value, warnings, _, err := c.api.QueryRange(ctx, query, promv1.Range{Start: time.Unix(start, 0), End: time.Unix(end, 0), Step: step * time.Second})
 	// The URL is the operator's, and the error goes into a tenant's status.
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = failed.Err
@@ -79,6 +87,9 @@ func (c *Client) query(ctx context.Context, query string, start, end int64) (mod
 	matrix, ok := value.(model.Matrix)
 	if err == nil && !ok {
 		err = errors.New("the answer is not a matrix")
+	}
+	if err == nil && slices.ContainsFunc(warnings, losesData) {
+		err = errors.New("the answer may be partial; run the query to see its warnings")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("asking Prometheus for %s: %w", abridge(query), err)
