@@ -22,6 +22,8 @@ type Place struct {
 type Rules struct {
 	// Opaque has the leaves that a device may show otherwise than they were written, such as passwords.
 	Opaque map[*schema.Node]bool
+	// Changed has those of the device's opaque leaves that are known to be no longer as they were written.
+	Changed map[*tree.Node]bool
 	// Orphan leaves on the device what is given up.
 	Orphan bool
 }
@@ -59,7 +61,7 @@ func (r Rules) value(old, now *tree.Node, at Place) Place {
 		return at
 	case now != nil:
 		return Place{now, at.Found}
-	case !r.Orphan && (tree.Equal(old, at.Device) || r.Opaque[old.Schema()]):
+	case !r.Orphan && (tree.Equal(old, at.Device) || r.Opaque[old.Schema()] && !r.Changed[at.Device]):
 		return Place{Device: at.Found}
 	}
 	return Place{Device: at.Device}

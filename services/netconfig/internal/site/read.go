@@ -14,7 +14,7 @@ import (
 	"keelson.dev/keelson/services/netconfig/internal/decide"
 )
 
-// An echo is how a device shows a secret that was written to it: as a hash, or not at all.
+// An echo is how a device shows a secret that was written to it: as it is, as a hash, or not at all.
 type echo struct {
 	path           schema.Path
 	written, shown *tree.Node
@@ -102,12 +102,25 @@ func (s *Site) announce(changed []schema.Path) {
 
 // learnEchoes notes how the device shows the secrets that a write has just given it.
 func (s *Site) learnEchoes(before, after, shown *tree.Node) {
-	maps.DeleteFunc(s.echoes, func(_ string, e echo) bool { return !tree.Equal(after.Find(e.path), e.written) })
-	for c := range decide.LeafChanges(shown, after) {
-		if c.New != nil && s.access.Model.Sensitive[c.New.Schema()] && !tree.Equal(before.Find(c.Path), c.New) {
-			s.echoes[c.Path.String()] = echo{c.Path, c.New, c.Old}
+	maps.DeleteFunc(s.echoes, func(_ string, e echo) bool { return !tree.Equal(after.Find(e.path), before.Find(e.path)) })
+	for _, c := range tree.Diff(before, after) {
+		for path, leaf := range c.New.Leaves(c.Path) {
+			if s.access.Model.Sensitive[leaf.Schema()] && !tree.Equal(before.Find(path), leaf) {
+				s.echoes[path.String()] = echo{slices.Clone(path), leaf, shown.Find(path)}
+			}
 		}
 	}
+}
+
+// changedSecrets returns the device's secrets that no longer look as they did after Keelson's write.
+func (s *Site) changedSecrets() map[*tree.Node]bool {
+	changed := map[*tree.Node]bool{}
+	for _, e := range s.echoes {
+		if now := s.running.Load().Find(e.path); now != nil && !tree.Equal(now, e.written) {
+			changed[now] = true
+		}
+	}
+	return changed
 }
 
 // check returns the rules that the device breaks as it is.

@@ -31,7 +31,7 @@ type move struct {
 // foresee returns what a move makes of the device as last read, and a Conflict if that is not valid.
 func (s *Site) foresee(m move) (decide.Place, error) {
 	model, running := s.access.Model, s.running.Load()
-	rules := decide.Rules{Opaque: model.Sensitive, Orphan: m.orphan}
+	rules := decide.Rules{Opaque: model.Sensitive, Changed: s.changedSecrets(), Orphan: m.orphan}
 	at := rules.Handover(s.configs.Tree(), m.next.Tree(), decide.Place{Device: running, Found: s.found})
 	if at.Device = decide.Overlay(at.Device, decide.Won(m.own, m.next.Tree())); at.Device == running {
 		return at, nil
