@@ -130,3 +130,40 @@ func (r *rig) markLocation() {
 	marked := strings.NewReplacer("leaf location {", "leaf location { sw:sensitive;", "container acl", "extension sensitive; container acl").Replace(string(model))
 	r.push("switch", fstest.MapFS{"lab-switch.yang": {Data: []byte(marked)}}, &v1alpha1.SchemaSpec{})
 }
+
+func TestEveryRefusedIntentLeavesTheHistory(t *testing.T) {
+	for _, origin := range []bus.Origin{bus.Direct, bus.Bridge} {
+		t.Run(string(origin), func(t *testing.T) {
+			r, b := newRig(t), newSwitch(t, onChange)
+			r.markLocation()
+			r.apply(target("sw", "", b))
+			// The service then meets all the intents at once, and its record names only the last.
+			r.replica.Stop()
+			for i, value := range []string{`"hostname":"kept"`, `"admin-password":"hush-1"`, `"location":"hush-2"`, `"location":"hush-3"`} {
+				_, err := r.Conn.Append(bustest.Context(t), bus.Intent{Key: key("config", "c"), Origin: origin, Data: fmt.Appendf(nil,
+					`{"metadata":{"uid":"u","generation":%d,"labels":{"keelson.dev/target":"sw"}},"spec":{"config":[{"path":"/system","value":{%s}}]}}`, i+1, value)}.Msg())
+				r.must(err)
+			}
+			r.start()
+			r.comesToHold(b, "hostname=kept")
+			bustest.Eventually(t, "the text to go", func() bool { return !strings.Contains(r.stored(bus.Streams...), "hush-") })
+			r.contains(r.stored(bus.Intents), `"hostname":"kept"`)
+			// By this the bridge knows not to publish the intent again.
+			rec, err := r.Get(bustest.Context(t), key("config", "c"))
+			r.must(err)
+			if no := api.ConditionOf(rec.Object, api.Accepted); origin == bus.Bridge && no.GetObservedGeneration() != 4 {
+				t.Errorf("the refusal is %v, want it for generation 4", no)
+			}
+		})
+	}
+}
+
+func TestAPasswordChangedByHandOutlivesItsConfig(t *testing.T) {
+	r, b := newRig(t), newSwitch(t, onChange)
+	r.apply(target("sw", "", b), secretOf("s", "a: ours"), config("c", 1, `{system: {admin-password: {secretKeyRef: {name: s, key: a}}}}`, "revertive: false"))
+	r.must(b.byHand("", "admin-password", "theirs"))
+	r.AwaitReason(key("config", "c"), "Drifted")
+	r.apply(config("other", 1, `{system: {hostname: a}}`))
+	r.Remove(key("config", "c"))
+	r.holds(b, "admin-password=theirs", "hostname=a")
+}

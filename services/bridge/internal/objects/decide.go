@@ -105,6 +105,9 @@ func (s state) pending() bool {
 
 // said reports whether there is no need to publish an Apply.
 func (s state) said(in *bus.Intent) bool {
+	if s.refusedForClearText() {
+		return true
+	}
 	if s.last.origin != bus.Direct {
 		// It may have been rejected in favour of an object that has gone since.
 		return s.last.is(in) && (s.pending() || !s.record.deleted)
@@ -115,6 +118,16 @@ func (s state) said(in *bus.Intent) bool {
 	}
 	has, want := s.record.meta, s.resource
 	return int64(has.GetGeneration()) == want.Generation && maps.Equal(has.GetLabels(), want.Labels) && maps.Equal(has.GetAnnotations(), want.Annotations)
+}
+
+// refusedForClearText reports whether the service has rejected this very spec for a secret in clear
+// text. It then takes the intent out of the history, where it must not be put back.
+func (s state) refusedForClearText() bool {
+	if !s.own() || s.pending() {
+		return false
+	}
+	no := s.record.condition(api.Accepted)
+	return int64(no.GetObservedGeneration()) == s.resource.Generation && strings.Contains(no.GetMessage(), v1alpha1.ClearTextAdvice)
 }
 
 // vanished only ever reports: absence deletes nothing.

@@ -237,3 +237,13 @@ func TestProvidersComeFirstAndGoLastAndTheOlderGoesBeforeTheYounger(t *testing.T
 		t.Errorf("got %v", got)
 	}
 }
+
+func TestAnIntentRefusedForClearTextIsNotPutBack(t *testing.T) {
+	for generation, again := range map[int32]bool{1: false, 0: true} {
+		s := state{key: key, resource: resourceWith(t, held, "null"), record: recordWith(t, with(api.Accepted, api.False, api.ReasonInvalid, v1alpha1.ClearTextAdvice))}
+		s.record.condition(api.Accepted).ObservedGeneration = generation
+		if next := s.decide(today); (next.intent != nil) != again {
+			t.Errorf("with generation %d refused, the step for generation 1 is %q", generation, next)
+		}
+	}
+}

@@ -69,8 +69,7 @@ func Register(rt *reconcile.Runtime, secrets *vault.Vault, timeout time.Duration
 		Lane:  (*v1alpha1.Config).TargetName,
 	})
 	rt.Go(c.closeIdleSites)
-	forgetClearText(rt, "config")
-	forgetClearText(rt, "configset")
+	ForgetClearText(rt, "config", c.screenConfig)
 	return c.screen
 }
 

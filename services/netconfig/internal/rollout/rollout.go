@@ -34,6 +34,7 @@ func Register(rt *reconcile.Runtime, screen control.Screen) {
 		children: reconcile.ChildrenOf[*v1alpha1.ConfigSet, *v1alpha1.Config](rt),
 	}
 	reconcile.Register(rt, reconcile.Controller[*v1alpha1.ConfigSet]{Reconcile: r.reconcile, Plan: r.plan, Screen: r.screen, Timeout: 2 * time.Minute})
+	control.ForgetClearText(rt, "configset", r.screen)
 }
 
 // selected returns the Targets that the set is for, and whether each is Ready.
