@@ -184,3 +184,22 @@ func TestTheOlderConfigWinsATie(t *testing.T) {
 	r.apply(config("a-younger", 1, `{system: {hostname: younger, contact: me}}`))
 	r.holds(b, "hostname=older", "contact=me")
 }
+
+func TestAConfigAbandonedWhileItsDeviceIsAwayOwnsNothingAfterwards(t *testing.T) {
+	r, b := newRig(t), newSwitch(t, onChange)
+	r.apply(target("sw", "", b), config("c", 1, `{system: {hostname: a}}`))
+	r.publish(strings.Replace(target("sw", "", b), "credentials: login", "credentials: missing", 1))
+	r.AwaitReason(key("target", "sw"), "SecretNotFound")
+	_, err := r.Delete(bustest.Context(t), key("config", "c"), client.Abandon)
+	r.must(err)
+	bustest.Eventually(t, "the ledger to note it", func() bool { return strings.Contains(r.stored(bus.Bulk), `"abandoned"`) })
+	// The tombstone goes as it does at the end of its retention.
+	r.replica.Stop()
+	last, err := r.Conn.Last(bustest.Context(t), bus.State, bus.StateSpace.Subject(key("config", "c")))
+	r.must(err)
+	r.must(r.Conn.Purge(bustest.Context(t), bus.Intents, bus.IntentSpace.Subject(key("config", "c")), 1<<32))
+	r.must(r.Conn.Purge(bustest.Context(t), bus.State, last.Subject, last.Seq))
+	r.start()
+	r.apply(target("sw", "", b), config("weaker", 9, `{system: {hostname: b}}`))
+	r.comesToHold(b, "hostname=b")
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"time"
 
 	"keelson.dev/keelson/libs/api"
 	"keelson.dev/keelson/libs/api/v1alpha1"
@@ -39,6 +40,12 @@ func (c *control) tendTarget(ctx context.Context, run *targetRun) error {
 	s := c.site(run.Key())
 	snapshot, err := c.syncTarget(ctx, run, s.Site)
 	if err != nil {
+		// The device may stay away for longer than a tombstone is kept.
+		s.Lock()
+		defer s.Unlock()
+		if failed := s.NoteAbandoned(ctx, c.abandonedOn(ctx, run.Key(), s.Site)); failed != nil {
+			run.After(time.Minute)
+		}
 		return err
 	}
 	run.Object.Status.Capabilities = snapshot.Capabilities
@@ -75,24 +82,10 @@ func (c *control) syncTarget(ctx context.Context, run *targetRun, s *site.Site) 
 
 // orphanAbandoned lets go of the values of Configs that went without cleaning up.
 func (c *control) orphanAbandoned(ctx context.Context, run *targetRun, s *site.Site) error {
-	bound := map[string]bool{}
-	for _, config := range c.bound.Peek(run.Key().Path()) {
-		bound[config.Key.Name] = true
-	}
+	abandoned := c.abandonedOn(ctx, run.Key(), s)
 	for _, name := range s.Applied() {
-		if bound[name] {
-			continue
-		}
-		// The mirror may be behind.
-		e, err := c.rt.Conn.Last(ctx, bus.State, bus.StateSpace.Subject(run.Key().Sibling("config", name)))
-		if err != nil {
-			return err
-		} else if e.Gone() {
-			// Only a tombstone deletes, and a lost record is written again.
-			continue
-		}
-		rec, err := bus.ParseRecord(e)
-		if err == nil && (rec.Deleted || rec.InForce() && targetOf(rec.Key, rec.Object.(*v1alpha1.Config)) != run.Key()) {
+		gone, err := abandoned(name)
+		if gone {
 			err = s.Remove(ctx, name, true)
 		}
 		if err != nil {
@@ -100,6 +93,29 @@ func (c *control) orphanAbandoned(ctx context.Context, run *targetRun, s *site.S
 		}
 	}
 	return nil
+}
+
+// abandonedOn returns a function that tells whether a Config in a Target's ledger has gone.
+func (c *control) abandonedOn(ctx context.Context, target api.Key, s *site.Site) func(name string) (bool, error) {
+	bound := map[string]bool{}
+	for _, config := range c.bound.Peek(target.Path()) {
+		bound[config.Key.Name] = true
+	}
+	return func(name string) (bool, error) {
+		if bound[name] {
+			return false, nil
+		}
+		// The mirror may be behind.
+		e, err := c.rt.Conn.Last(ctx, bus.State, bus.StateSpace.Subject(target.Sibling("config", name)))
+		if err != nil {
+			return false, err
+		} else if e.Gone() {
+			// Only a tombstone deletes, and a lost record is written again.
+			return s.Abandoned(name), nil
+		}
+		rec, err := bus.ParseRecord(e)
+		return err == nil && (rec.Deleted || rec.InForce() && targetOf(rec.Key, rec.Object.(*v1alpha1.Config)) != target), err
+	}
 }
 
 // releaseTarget keeps the session for as long as Configs need it to clean up.

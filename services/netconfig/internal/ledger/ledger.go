@@ -27,6 +27,8 @@ type Intent struct {
 	Created   time.Time `json:"created"`
 	Revertive bool      `json:"revertive"`
 	Config    Piece     `json:"config"`
+	// Abandoned says that the Config has gone, and is to be orphaned when the device is next reached.
+	Abandoned bool `json:"abandoned,omitempty"`
 }
 
 // Pending is a write that the device may or may not have taken.

@@ -179,8 +179,31 @@ func countLeaves(from, to *tree.Node) (n int) {
 	return n
 }
 
+// Abandoned reports whether a Config's abandonment has been noted.
+func (s *Site) Abandoned(name string) bool { return s.ledger.Intents[name].Abandoned }
+
 // Applied returns the names of the Configs in force.
 func (s *Site) Applied() []string { return slices.Sorted(maps.Keys(s.ledger.Intents)) }
+
+// NoteAbandoned marks the Configs in force that have gone. It needs no session.
+func (s *Site) NoteAbandoned(ctx context.Context, gone func(name string) (bool, error)) error {
+	l := ledger.Ledger{Shelf: s.ledger.Shelf}
+	if _, err := l.Refresh(ctx); err != nil {
+		return err
+	}
+	for name, in := range l.Intents {
+		abandoned, err := gone(name)
+		if err == nil && abandoned && !in.Abandoned {
+			in.Abandoned = true
+			l.Intents[name] = in
+			err = l.Save(ctx, l.Book)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // Mentions reports whether the device may hold anything of a Config. It needs no session.
 func (s *Site) Mentions(ctx context.Context, name string) (bool, error) {
