@@ -5,6 +5,7 @@
 package budget
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,6 +16,7 @@ import (
 	"time"
 
 	"keelson.dev/keelson/libs/bus"
+	"keelson.dev/keelson/libs/shard"
 )
 
 const (
@@ -85,10 +87,10 @@ func New(conn *bus.Conn, id string, policy Policy, next http.RoundTripper) *Tran
 	return &Transport{conn: conn, subject: bus.LivePrefix + "budget." + id, policy: policy, next: next, turn: make(chan struct{}, 1)}
 }
 
-// RoundTrip turns a 429 into a SpentError too.
+// RoundTrip turns a 429 into a SpentError too, and sends nothing for a shard that has been lost.
 func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	ctx := req.Context()
-	if err := t.spend(ctx); err != nil {
+	if err := cmp.Or(t.spend(ctx), shard.Check(ctx)); err != nil {
 		if req.Body != nil {
 			req.Body.Close()
 		}

@@ -11,6 +11,7 @@ import (
 
 	"keelson.dev/keelson/libs/budget"
 	"keelson.dev/keelson/libs/bus/bustest"
+	"keelson.dev/keelson/libs/shard"
 )
 
 func TestReplicasShareOneBudget(t *testing.T) {
@@ -65,5 +66,28 @@ func TestReplicasShareOneBudget(t *testing.T) {
 		if err := call(t.Context(), clients[0], "/"); err != nil {
 			t.Fatalf("an endpoint that advertises no limit was held to one: %v", err)
 		}
+	}
+}
+
+func TestNoCallIsSentForALostShardEvenIfItsContextHasNotEnded(t *testing.T) {
+	conn := bustest.Start(t, 1).Connect()
+	provider := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the provider was called") }))
+	defer provider.Close()
+	member := shard.New(conn, shard.Config{Group: "g", Replica: "a", Shards: 1})
+	ctx, leave := context.WithCancel(t.Context())
+	left := make(chan error)
+	go func() { left <- member.Run(ctx) }()
+	var hold *shard.Hold
+	bustest.Eventually(t, "the shard", func() bool { hold = member.Hold(0); return hold != nil })
+	leave()
+	<-left
+
+	req, _ := http.NewRequestWithContext(context.WithoutCancel(hold.Context), http.MethodPost, provider.URL, nil)
+	resp, err := budget.New(conn, "id", budget.Policy{}, http.DefaultTransport).RoundTrip(req)
+	if err == nil {
+		resp.Body.Close()
+	}
+	if !errors.Is(err, shard.ErrLost) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -108,14 +108,22 @@ func (s *session) Claim(ctx context.Context) error {
 	if s.claimed() {
 		return s.hold.Err()
 	}
-	return s.commit(ctx, s.hold.Epoch)
+	return s.commitToAct(ctx)
+}
+
+// commitToAct looks at the hold again, since waiting for the write is where a pause mostly falls.
+func (s *session) commitToAct(ctx context.Context) error {
+	if err := s.commit(ctx, s.hold.Epoch); err != nil {
+		return err
+	}
+	return s.hold.Err()
 }
 
 // Checkpoint is Claim that also stores the status as it is now, so that whoever runs next knows
 // what this run was about to do.
 func (s *session) Checkpoint(ctx context.Context) error {
 	if s.hold != nil && s.changed() {
-		return s.commit(ctx, s.hold.Epoch)
+		return s.commitToAct(ctx)
 	}
 	return s.Claim(ctx)
 }

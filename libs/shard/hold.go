@@ -45,7 +45,20 @@ func (m *Member) Hold(shard int) *Hold {
 		return nil
 	}
 	t.holds++
-	return &Hold{Context: t.ctx, Epoch: t.epoch, member: m, tenure: t}
+	h := &Hold{Context: t.ctx, Epoch: t.epoch, member: m, tenure: t}
+	h.Context = context.WithValue(h.Context, holdKey{}, h)
+	return h
+}
+
+type holdKey struct{}
+
+// Check is Err of the hold that a context comes from, if any. It is for the last moment before a
+// call that cannot be fenced: a process that wakes from a pause runs on before its contexts end.
+func Check(ctx context.Context) error {
+	if h, ok := ctx.Value(holdKey{}).(*Hold); ok {
+		return h.Err()
+	}
+	return nil
 }
 
 // Err returns ErrLost unless the shard is still held. It reads the clock, so it is right even in

@@ -139,7 +139,7 @@ func (inv *Inventory) Poll(ctx context.Context) (next time.Time, err error) {
 	}
 	if inv.polling.IsZero() {
 		inv.polling = now
-		go inv.poll(context.WithoutCancel(ctx), now)
+		go inv.poll(now)
 	}
 	return now.Add(max(inv.interval/200, now.Sub(inv.polling)/2)), err
 }
@@ -155,8 +155,9 @@ func (inv *Inventory) period() time.Duration {
 	return inv.interval * time.Duration(max(inv.pages, 2)) / 2
 }
 
-func (inv *Inventory) poll(ctx context.Context, since time.Time) {
-	ctx, cancel := context.WithTimeout(ctx, listingTimeout)
+// poll is for all pools of the account, so it has no one run's context, nor its shard.
+func (inv *Inventory) poll(since time.Time) {
+	ctx, cancel := context.WithTimeout(context.Background(), listingTimeout)
 	defer cancel()
 	var err error
 	// After a failure only a listing of its own shows that this replica reaches the provider again.

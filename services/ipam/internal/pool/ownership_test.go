@@ -152,7 +152,7 @@ func TestADeletedPoolSaysThatADoubtfulAddressMayBeLeft(t *testing.T) {
 			p.store(r.Status)
 		}
 		s.wantIdle(persons)
-		if left := (&v1alpha1.FloatingIPPool{Status: r.Status}).Holds(); r.Err != nil || r.Problem.Reason != "" || len(left) != 1 {
+		if left := (&v1alpha1.FloatingIPPool{Status: r.Status}).Holds(); r.Err != nil || r.Problem.Reason != "" || len(left) != 2 || !strings.Contains(left[1], persons) {
 			t.Errorf("it ended with %v, %v, and leaves %q", r.Err, r.Problem, left)
 		}
 	})
