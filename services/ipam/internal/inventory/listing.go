@@ -120,7 +120,7 @@ func (inv *Inventory) marksCost() bool {
 
 // Poll starts a listing in the background if one is due, so that no failover waits for it. It
 // returns when to look at the inventory again, and an error if listings have failed for a whole period.
-func (inv *Inventory) Poll(ctx context.Context) (next time.Time, err error) {
+func (inv *Inventory) Poll() (next time.Time, err error) {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
 	now := time.Now()

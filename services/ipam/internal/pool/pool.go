@@ -202,10 +202,10 @@ func (p *pass) end(ctx context.Context, d placement.Decision) Result {
 	}
 	for _, site := range p.others {
 		if site != nil {
-			_, _ = site.Poll(ctx) // Trouble at a site that the pool has left shows on its addresses there.
+			_, _ = site.Poll() // Trouble at a site that the pool has left shows on its addresses there.
 		}
 	}
-	next, err := p.home.Poll(ctx)
+	next, err := p.home.Poll()
 	p.wake(next)
 
 	r := Result{Status: p.Status, Problem: d.Problem, Due: p.due}
