@@ -167,3 +167,13 @@ func TestAPasswordChangedByHandOutlivesItsConfig(t *testing.T) {
 	r.Remove(key("config", "c"))
 	r.holds(b, "admin-password=theirs", "hostname=a")
 }
+
+func TestASecretThatTheDeviceQuotesBackEscapedIsHidden(t *testing.T) {
+	r, b := newRig(t), newSwitch(t, onChange)
+	b.refuse()
+	r.apply(target("sw", "", b), secretOf("s", `a: 'hush"<1>\'`))
+	r.publish(config("c", 1, `{system: {location: forbidden, admin-password: {secretKeyRef: {name: s, key: a}}}}`))
+	if message := r.AwaitReason(key("config", "c"), "Refused"); strings.Contains(message, "hush") || !strings.Contains(message, "<redacted>") {
+		t.Errorf("the refusal is %s", message)
+	}
+}

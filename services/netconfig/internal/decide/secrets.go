@@ -1,9 +1,12 @@
 package decide
 
 import (
+	"encoding/xml"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"keelson.dev/keelson/libs/api/v1alpha1"
 	"keelson.dev/keelson/libs/yang/schema"
@@ -87,8 +90,10 @@ func (v Veil) Scrub(text string, roots ...*tree.Node) string {
 		for _, leaf := range v.Part(nil, root, true).Leaves(nil) {
 			for _, n := range append([]*tree.Node{leaf}, leaf.Children()...) {
 				if value := n.Value().Text; value != "" && !n.Schema().IsKey() {
-					quoted := strconv.Quote(value)
-					secrets = append(secrets, value, quoted[1:len(quoted)-1], strings.Join(strings.Fields(value), " "))
+					// A request has the value escaped, and an error that quotes the request escapes it again.
+					for _, sent := range spellings(value) {
+						secrets = append(secrets, spellings(sent)...)
+					}
 				}
 			}
 		}
@@ -100,6 +105,16 @@ func (v Veil) Scrub(text string, roots ...*tree.Node) string {
 		pairs = append(pairs, s, Redacted)
 	}
 	return strings.NewReplacer(pairs...).Replace(text)
+}
+
+// spellings returns a text as it is, with its spaces folded, and as Go, JSON and XML escape it.
+func spellings(text string) []string {
+	// What is not UTF-8 is replaced, as it is on the way to a device, and a builder cannot fail.
+	inJSON, _ := jsontext.AppendQuote(nil, text)
+	var inXML strings.Builder
+	_ = xml.EscapeText(&inXML, []byte(text))
+	inGo := strconv.Quote(text)
+	return slices.Compact([]string{text, strings.Join(strings.Fields(text), " "), inGo[1 : len(inGo)-1], string(inJSON[1 : len(inJSON)-1]), inXML.String()})
 }
 
 // Part returns the node at a path with only its secrets, or with all but those.
