@@ -145,3 +145,18 @@ func TestADeletedParentNamesWhatItsChildLeft(t *testing.T) {
 		t.Errorf("the parent says %q", got)
 	}
 }
+
+// Whoever waits for a deletion, such as a parent or a bridge, would otherwise wait for ever.
+func TestTheLastRecordOfADeletedObjectOutlivesItsStream(t *testing.T) {
+	r := oneServer(t)
+	r.Start(r.dns())
+	r.Converge(record("www", "192.0.2.1"))
+	r.Remove(keyOf("www"))
+	if err := r.Conn.JS.DeleteStream(bustest.Context(t), string(bus.State)); err != nil {
+		t.Fatal(err)
+	}
+	bustest.Eventually(t, "the last record to be written again", func() bool {
+		rec, _ := r.Record(bustest.Context(t), keyOf("www"))
+		return rec != nil && rec.Deleted
+	})
+}

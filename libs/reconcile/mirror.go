@@ -3,6 +3,7 @@ package reconcile
 import (
 	"errors"
 	"sync"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -59,7 +60,7 @@ func (m *mirror) handle(e bus.Entry) {
 	}
 	// Absence never deletes: a record that vanished, or was damaged, is kept and written again.
 	// That is safe only if we cannot have missed both its deletion and the end of its retention.
-	if old := m.get(key); rec == nil && old != nil && !old.Deleted && e.Blind < m.rt.Retention/2 {
+	if old := m.get(key); rec == nil && old != nil && (!old.Deleted || m.rt.retained(old) > 0) && e.Blind < m.rt.Retention/2 {
 		kept := *old
 		kept.Revision, kept.Writer = e.Seq, ""
 		rec = &kept
@@ -67,6 +68,13 @@ func (m *mirror) handle(e bus.Entry) {
 		rec = &bus.Record{Key: key, Object: api.KindByToken(key.Kind).New(), Revision: e.Seq}
 	}
 	m.set(key, rec)
+}
+
+// retained returns how much longer the last record of a deleted object is kept.
+func (rt *Runtime) retained(rec *bus.Record) time.Duration {
+	// The time is in whole seconds.
+	buried := api.ConditionOf(rec.Object, api.Ready).GetLastTransitionTime().AsTime().Add(time.Second)
+	return rt.Retention - time.Since(buried)
 }
 
 // isLost reports whether a record is in memory only.

@@ -52,6 +52,9 @@ func (c *controller) advance(ctx context.Context, s *session, place queue.Place)
 		s.hold.Outranked(s.stored.Epoch)
 		return shard.ErrLost
 	case d.Deleted && s.stored != nil && s.stored.Deleted && d.Intent == s.stored.Intent:
+		if isLost(s.stored) {
+			return s.handOn(ctx)
+		}
 		return c.collect(ctx, s)
 	case d.Deleted:
 		d.bury(api.ReasonDeleted, nil)
@@ -131,9 +134,7 @@ func (c *controller) abandon(ctx context.Context, s *session) error {
 // while it is there, it covers the intents.
 func (c *controller) collect(ctx context.Context, s *session) error {
 	rec, conn := s.stored, c.rt.Conn
-	// The time is in whole seconds.
-	buried := api.ConditionOf(rec.Object, api.Ready).GetLastTransitionTime().AsTime().Add(time.Second)
-	if left := c.rt.Retention - time.Since(buried); left > 0 {
+	if left := c.rt.retained(rec); left > 0 {
 		s.After(left)
 		return nil
 	}
