@@ -80,7 +80,9 @@ func TestNoCallIsSentForALostShardEvenIfItsContextHasNotEnded(t *testing.T) {
 	var hold *shard.Hold
 	bustest.Eventually(t, "the shard", func() bool { hold = member.Hold(0); return hold != nil })
 	leave()
-	<-left
+	if err := <-left; err != nil {
+		t.Fatal(err)
+	}
 
 	req, _ := http.NewRequestWithContext(context.WithoutCancel(hold.Context), http.MethodPost, provider.URL, nil)
 	resp, err := budget.New(conn, "id", budget.Policy{}, http.DefaultTransport).RoundTrip(req)
