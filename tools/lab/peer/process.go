@@ -5,13 +5,9 @@ package peer
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
-	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -101,44 +97,4 @@ func (p *Process) Await(ctx context.Context, ready func() error) error {
 		}
 		return fmt.Errorf("%s did not get ready: %w\n%s", p.cmd.Path, err, p.Tail())
 	}
-}
-
-var nextPort = func() *atomic.Int32 {
-	var n atomic.Int32
-	n.Store(rand.Int32N(portRange))
-	return &n
-}()
-
-// Ports are taken from below the kernel's ephemeral range, where no outgoing connection can
-// occupy one between this call and the server's start, or while a server is being restarted.
-const firstPort, portRange = 10000, 22000
-
-// FreeAddress returns a loopback address whose port is free for TCP and UDP.
-func FreeAddress() string {
-	for {
-		if address := "127.0.0.1:" + strconv.Itoa(firstPort+int(nextPort.Add(1))%portRange); isFree(address) {
-			return address
-		}
-	}
-}
-
-// PreferAddress returns an address if it is free, and otherwise one that is.
-func PreferAddress(address string) string {
-	if isFree(address) {
-		return address
-	}
-	return FreeAddress()
-}
-
-func isFree(address string) bool {
-	tcp, err := net.Listen("tcp", address)
-	if err != nil {
-		return false
-	}
-	defer tcp.Close()
-	udp, err := net.ListenPacket("udp", address)
-	if err == nil {
-		udp.Close()
-	}
-	return err == nil
 }
