@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -87,6 +88,9 @@ func (u *up) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// While the heap is small the collector runs all the time. These pages are never touched, so
+	// they only raise its floor.
+	defer runtime.KeepAlive(make([]byte, 48<<20))
 	syscall.Umask(0o077)
 	if err := os.MkdirAll(home.Dir(), 0o700); err != nil {
 		return err
