@@ -22,6 +22,9 @@ const (
 	APIVersion = Group + "/" + Version
 )
 
+// LastApplied is the annotation in which kubectl keeps a copy of the whole manifest. Keelson drops it.
+const LastApplied = "kubectl.kubernetes.io/last-applied-configuration"
+
 // Object is a manifest: one of the kinds, a fact or a Secret.
 type Object interface {
 	proto.Message

@@ -16,7 +16,6 @@ import (
 )
 
 const (
-	lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
 	// maxHeaders is JetStream's limit on the headers of a message, where a record lists what it uses.
 	maxHeaders = 1 << 16
 )
@@ -159,7 +158,7 @@ func (d *draft) whyNotOwner(in *pending) string {
 func (d *draft) accept(in *pending) {
 	old, obj := d.Object, proto.CloneOf(in.object)
 	was, meta := old.GetMetadata(), obj.GetMetadata()
-	delete(meta.Annotations, lastApplied)
+	delete(meta.Annotations, api.LastApplied)
 	meta.DeletionTimestamp = nil
 	// Only Kubernetes is believed about identity and age, since the older object wins conflicts.
 	if in.Origin != bus.Bridge || meta.GetUid() == "" || meta.GetGeneration() <= 0 {

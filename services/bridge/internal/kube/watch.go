@@ -181,7 +181,7 @@ func (c *Cache[V]) apply(event string, raw []byte) (key api.Key, version string,
 	meta := &obj.Metadata
 	key = api.Key{Kind: c.Kind.Token, Cluster: c.from.Cluster, Namespace: meta.Namespace, Name: meta.Name}
 	// kubectl keeps a copy of the whole object there, with a Secret's values.
-	delete(meta.Annotations, "kubectl.kubernetes.io/last-applied-configuration")
+	delete(meta.Annotations, api.LastApplied)
 	// A bookmark has no name.
 	if key.Check() == nil {
 		var value V

@@ -79,6 +79,6 @@ func convert(item manifest.Item, namespace string) ([]byte, error) {
 	}
 	meta.Namespace = cmp.Or(written.GetMetadata().GetNamespace(), namespace)
 	meta.Uid, meta.Generation, meta.CreationTimestamp, meta.DeletionTimestamp = "", 0, nil, nil
-	delete(meta.Annotations, "kubectl.kubernetes.io/last-applied-configuration")
+	delete(meta.Annotations, api.LastApplied)
 	return api.Marshal(item.Object)
 }
